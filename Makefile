@@ -1,0 +1,31 @@
+# Needs Python 3.11 or later and make. Everything else is installed into .venv and .tools.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test test-full lint tools
+
+demo: $(INSTALLED)
+	$(BIN)/fairtrial demo
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest -q -n auto
+
+# The tests that need outside programs. `make test-full` runs the others first; FULL_ONLY=1 skips those.
+test-full: $(if $(FULL_ONLY),$(INSTALLED),test) tools
+	$(BIN)/python -m pytest -q -m full -n auto --dist loadfile
+
+# Each script installs one outside program, and does nothing when that is already there.
+tools: $(INSTALLED)
+	for script in scripts/install-*.sh; do PYTHON=$(PYTHON) sh $$script || exit 1; done
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".[local,cluster,dev]"
+	touch $@

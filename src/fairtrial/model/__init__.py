@@ -1,0 +1,1 @@
+"""Frozen values, and the protocols that subjects and graders follow."""

@@ -1,0 +1,90 @@
+"""One call: what a subject is given, what it returns, and how that is graded."""
+
+from pathlib import Path
+from typing import Literal, Protocol
+
+from fairtrial.model.cases import Case
+from fairtrial.model.value import Setting
+
+# ok: the subject answered. failed: it crashed or ran out of time. error: the infrastructure failed.
+Status = Literal["ok", "failed", "error"]
+
+
+class Usage(Setting, frozen=True, kw_only=True, gc=False):
+    """Tokens of one call. `input` includes `cached` and `cache_write`; a subject may know only `total`."""
+
+    total: int
+    input: int | None = None
+    output: int | None = None
+    cached: int | None = None
+    cache_write: int | None = None
+
+
+class Task(Setting, frozen=True, kw_only=True, gc=False):
+    """What a subject sees of a case. It never holds the key, the case's id or the arm's name."""
+
+    input: str
+    # For subjects that sample: different for every attempt, and the same when a run is repeated.
+    seed: int = 0
+    timeout: float | None = None
+    files: tuple[str, ...] = ()
+    # Only the choice of skill is scored, so the subject may stop once it has chosen.
+    trigger_only: bool = False
+    # Where transcripts, diffs and logs go. The subject creates the folder if it has any.
+    artifacts: str | None = None
+
+
+class Reply(Setting, frozen=True, kw_only=True, gc=False):
+    """What came back. Unknown tokens and cost are None, never zero."""
+
+    status: Status = "ok"
+    output: str = ""
+    error: str | None = None
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    skills: tuple[str, ...] | None = None
+    model: str | None = None
+    truncated: bool = False
+    interventions: int | None = None
+    # Set by a subject that times itself more exactly than the runner can.
+    seconds: float | None = None
+    cpu_seconds: float | None = None
+    peak_bytes: int | None = None
+    has_artifacts: bool = False
+    # For errors: try again soon, leave it until the end, or stop the run because no call can succeed.
+    retry: Literal["soon", "later", "never"] = "soon"
+    retry_after: float | None = None
+    rate_limited: bool = False
+
+
+class Submission(Setting, frozen=True, kw_only=True, gc=False):
+    """What a grader sees: the case with its key, and what the subject did."""
+
+    case: Case
+    reply: Reply
+    artifacts: Path | None = None
+
+
+class Mark(Setting, frozen=True, kw_only=True, gc=False):
+    """A score in 0-1, or the reason why there is none."""
+
+    score: float | None = None
+    error: str | None = None
+    # Scores of the parts, such as JSON fields or single checks.
+    fields: dict[str, float] = {}
+    note: str | None = None
+    # What grading itself used, for graders that call a model.
+    tokens: int | None = None
+    cost_usd: float | None = None
+    paid: bool = False
+
+
+class Subject(Protocol):
+    async def call(self, task: Task) -> Reply:
+        """Make one fresh call. Faults come back as a status, never as an exception."""
+
+    async def close(self) -> None: ...
+
+
+class Grader(Protocol):
+    async def grade(self, submission: Submission) -> Mark: ...

@@ -1,0 +1,11 @@
+"""Something wrong or doubtful about the instrument."""
+
+from fairtrial.model.value import Value
+
+
+class Finding(Value, frozen=True, kw_only=True, tag="finding", tag_field="record"):
+    """The message gives the cause, then the fix. A blocking finding makes the trial `invalid`."""
+
+    code: str
+    message: str
+    blocking: bool = False

@@ -1,0 +1,99 @@
+"""The resolved plan: everything that a trial depends on, read once and frozen."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from fairtrial.model.cases import Case, Skill
+from fairtrial.model.graders import GraderSpec
+from fairtrial.model.subjects import SubjectSpec
+from fairtrial.model.value import Count, Positive, Setting, Share, digest
+
+Role = Literal["baseline", "twin", "candidate", "previous", "variant"]
+Scope = Literal["bank", "sampled"]
+
+# Arms are kept in this order, so that neither their names nor their place in a file moves a number.
+ROLES: tuple[Role, ...] = ("baseline", "twin", "candidate", "previous", "variant")
+
+
+class Gate(Setting, frozen=True, kw_only=True):
+    """A band that an arm's figure was promised to lie in."""
+
+    arm: str = "baseline"
+    metric: Literal["pass_rate", "mean"] = "pass_rate"
+    min: Share | None = None
+    max: Share | None = None
+
+
+class Rules(Setting, frozen=True, kw_only=True):
+    """The settings that a plan file and a resolved plan share."""
+
+    claim: str
+    graders: tuple[GraderSpec, ...] = ()
+    repeats: Annotated[int, Meta(ge=1, le=100_000)] = 3
+    twin: bool = True
+    confirm: bool = True
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] | None = None
+    concurrency: Annotated[int, Meta(ge=1, le=10_000)] = 8
+    timeout: Positive | None = None
+    retries: Count = 3
+    margin: Annotated[float, Meta(ge=0, lt=1)] = 0.05
+    scope: Scope = "bank"
+    allow_damage: Count = 0
+    pass_at: Annotated[float, Meta(gt=0, le=1)] = 1.0
+    deterministic: bool = False
+    max_cost_ratio: Positive | None = None
+    max_time_ratio: Positive | None = None
+    budget_usd: Positive | None = None
+    stop_early: bool = False
+    max_unanswerable: Share | None = None
+    gates: tuple[Gate, ...] = ()
+
+
+class Arm(Setting, frozen=True, kw_only=True):
+    """The subject under one condition. Results made elsewhere have arms with no subject."""
+
+    name: str
+    role: Role
+    subject: SubjectSpec | None = None
+    skills: tuple[Skill, ...] = ()
+    # This arm's own version of the plan's cases, paired by id. Empty means the plan's.
+    cases: tuple[Case, ...] = ()
+    # Of what the subject is given, so equal digests mean that the arms cannot differ.
+    digest: str = ""
+
+
+class Plan(Rules, frozen=True, kw_only=True):
+    cases: tuple[Case, ...]
+    arms: tuple[Arm, ...]
+    # "timing" trials compare times and get a verdict but no decision.
+    measure: Literal["score", "timing"] = "score"
+    # Results made elsewhere: nothing can be retested, and a case's repeats are whatever the file holds.
+    imported: bool = False
+    # The folder that relative paths start from, and the plan file in it.
+    root: str = "."
+    file: str | None = None
+    # The digest of every file that was read or will be run, by its path from `root`.
+    sources: dict[str, str] = {}
+
+    def arm(self, role: Role) -> Arm | None:
+        return next((arm for arm in self.arms if arm.role == role), None)
+
+    def cases_of(self, arm: Arm) -> tuple[Case, ...]:
+        return arm.cases or self.cases
+
+    def graders_of(self, case: Case) -> tuple[GraderSpec, ...]:
+        return () if case.is_trigger else (*self.graders, *case.checks)
+
+    def substance(self) -> dict[str, Any]:
+        """What must stay the same for a run to be resumed: not its pace, budget, place or drawn seed."""
+        fields: dict[str, Any] = msgspec.to_builtins(self)
+        for name in ("concurrency", "retries", "budget_usd", "root", "file", "seed"):
+            fields.pop(name, None)
+        # The plan file's own settings are compared above; its bytes would forbid raising the budget.
+        fields["sources"] = {path: sha for path, sha in self.sources.items() if path != self.file}
+        return fields
+
+    def identity(self) -> str:
+        return digest(self.substance())

@@ -1,0 +1,45 @@
+"""What can be known about a trial before it is paid for."""
+
+from fairtrial.model.findings import Finding
+from fairtrial.model.value import Value
+from fairtrial.model.version import FORMAT
+
+
+class ArmPreview(Value, frozen=True, kw_only=True):
+    name: str
+    role: str
+    subject: str
+    calls: int
+    cost_usd: float | None
+    # How it differs from the baseline: setting, then a description of the change.
+    differences: dict[str, str]
+
+
+class Preview(Value, frozen=True, kw_only=True):
+    format: int = FORMAT
+    claim: str
+    cases: int
+    kinds: dict[str, int]
+    repeats: int
+    arms: tuple[ArmPreview, ...]
+    # Planned calls. Retests of cases that move come on top.
+    calls: int
+    cost_usd: float | None
+    # Whether the calls may cost money.
+    paid: bool
+    budget_usd: float | None
+    # The smallest drop in the mean score that the trial would find four times in five.
+    smallest_effect: float | None
+    findings: tuple[Finding, ...]
+    limits: tuple[str, ...]
+
+
+class Progress(Value, frozen=True, kw_only=True, gc=False):
+    """Where a run stands. `total` grows when retests are added."""
+
+    phase: str
+    done: int
+    total: int
+    spent_usd: float | None
+    # Something that the user should hear now, such as what Ctrl-C is about to do.
+    notice: str | None = None

@@ -1,0 +1,76 @@
+"""What a run folder stores. Records are observations: nothing in them can be derived from the others."""
+
+from typing import Literal
+
+from fairtrial.model.calls import Mark, Reply
+from fairtrial.model.findings import Finding
+from fairtrial.model.value import Setting
+from fairtrial.model.version import FORMAT, VERSION
+
+# screen: the planned repeats. confirm: fresh pairs on cases that moved or are critical.
+# trim: fresh pairs of the candidate and a smaller variant. warmup: run but never counted.
+Phase = Literal["screen", "confirm", "trim", "warmup"]
+
+# Phase, case, arm and repeat: the place in the trial that an attempt fills.
+Slot = tuple[Phase, str, str, int]
+
+
+class Entry(Setting, frozen=True, kw_only=True, tag_field="record"):
+    """One line of records.jsonl."""
+
+
+class Started(Entry, frozen=True, kw_only=True, omit_defaults=False, tag="started"):
+    """Written each time a process takes up the run."""
+
+    at: str
+    format: int = FORMAT
+    fairtrial: str = VERSION
+    concurrency: int = 1
+    budget_usd: float | None = None
+
+
+class Stopped(Entry, frozen=True, kw_only=True, tag="stopped"):
+    """Written when a process lets go of the run. A killed process leaves none."""
+
+    at: str
+    reason: Literal["finished", "budget", "interrupted", "fault", "blocked"]
+    message: str | None = None
+
+
+class Placed(Entry, frozen=True, kw_only=True):
+    phase: Phase
+    case: str
+    arm: str
+    repeat: int
+
+    @property
+    def slot(self) -> Slot:
+        return (self.phase, self.case, self.arm, self.repeat)
+
+
+class Attempt(Placed, frozen=True, kw_only=True, gc=False, tag="attempt"):
+    """One call. A slot holds several when errors were retried; its last one counts."""
+
+    block: int
+    seconds: float
+    reply: Reply
+    # The attempt's folder, relative to the run folder.
+    artifacts: str | None = None
+
+
+class Grade(Placed, frozen=True, kw_only=True, gc=False, tag="grade"):
+    """The mark of a slot's last attempt, stored apart so that grading again costs no calls."""
+
+    mark: Mark
+
+
+class Limit(Entry, frozen=True, kw_only=True, tag="limit"):
+    """Something that this trial cannot show, known from how it was set up."""
+
+    text: str
+
+
+# What was seen apart from the attempts. A report carries these, so it can be recomputed from itself.
+Observation = Started | Stopped | Finding | Limit
+
+Record = Attempt | Grade | Observation

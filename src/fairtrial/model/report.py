@@ -1,0 +1,236 @@
+"""The report: one value, computed from the plan and the records. Every output shows this value."""
+
+from typing import Literal
+
+from fairtrial.model.calls import Status, Usage
+from fairtrial.model.findings import Finding
+from fairtrial.model.plan import Plan, Role, Scope
+from fairtrial.model.records import Observation, Phase
+from fairtrial.model.value import Interval, Value
+from fairtrial.model.version import FORMAT
+
+Outcome = Literal["invalid", "retire", "measured", "block", "trim", "keep", "delete", "inconclusive"]
+Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
+Label = Literal["damage", "repaired", "suspect", "churn", "moved", "steady"]
+Evidence = Literal["smoke", "single-run", "repeated"]
+Metric = Literal["score", "seconds", "tokens", "cost"]
+
+
+class Row(Value, frozen=True, kw_only=True, gc=False):
+    """One attempt with its grade. An error that was tried again has the phase "retried"."""
+
+    case: str
+    arm: str
+    repeat: int
+    block: int | None = None
+    phase: Phase | Literal["retried"] = "screen"
+    status: Status = "ok"
+    score: float | None = None
+    seconds: float | None = None
+    tokens: int | None = None
+    cost_usd: float | None = None
+    usage: Usage | None = None
+    cpu_seconds: float | None = None
+    peak_bytes: int | None = None
+    interventions: int | None = None
+    skills: tuple[str, ...] | None = None
+    model: str | None = None
+    truncated: bool = False
+    # The start of the answer, and a digest of the whole. The run folder has the rest.
+    output: str | None = None
+    output_digest: str | None = None
+    error: str | None = None
+    fields: dict[str, float] | None = None
+    note: str | None = None
+    grading_calls: int = 0
+    grading_cost_usd: float | None = None
+    artifacts: str | None = None
+
+
+class Decision(Value, frozen=True, kw_only=True):
+    outcome: Outcome
+    reason: str
+    provisional: bool = False
+
+
+class Seconds(Value, frozen=True, kw_only=True):
+    mean: float
+    median: float
+
+
+class ArmResult(Value, frozen=True, kw_only=True):
+    """Counts, tokens and cost leave out retries and confirmation; `Report.cost` has everything."""
+
+    name: str
+    role: Role
+    cases: int
+    attempts: int
+    passed: int
+    failed: int
+    errors: int
+    ungraded: int
+    # Errors, ungraded attempts and attempts that were never made.
+    missing: int
+    mean: float | None
+    pass_rate: float | None
+    mean_interval: Interval | None
+    majority_passed: int
+    split: int
+    pass_hat_k: tuple[float, ...]
+    tokens: int | None
+    cached_tokens: int | None
+    tokens_per_call: float | None
+    cost_usd: float | None
+    interventions: int | None
+    seconds: Seconds | None
+
+
+class Totals(Value, frozen=True, kw_only=True):
+    """The ratio of totals, which is what a bill shows; `Comparison.estimate` is the typical case's."""
+
+    ratio: float
+    interval: Interval | None
+    difference: float
+
+
+class Comparison(Value, frozen=True, kw_only=True):
+    """Candidate against baseline: a difference for score, else a ratio. Intervals are 95%."""
+
+    baseline: str
+    candidate: str
+    metric: Metric
+    estimate: float
+    intervals: dict[Literal["bank", "sampled", "paired", "unpaired"], Interval]
+    scope: Scope | Literal["paired", "unpaired"]
+    verdict: Verdict
+    # How many cases (or pairs, or runs) it rests on, and how many independent groups they form.
+    count: int
+    groups: int | None = None
+    p_value: float | None = None
+    # Holm's correction, for every score comparison but the deciding one. Their verdicts follow it.
+    p_adjusted: float | None = None
+    totals: Totals | None = None
+
+    @property
+    def interval(self) -> Interval | None:
+        """The interval that decides."""
+        return self.intervals.get(self.scope)
+
+
+class Floor(Value, frozen=True, kw_only=True):
+    """How much identical runs differ on some cases."""
+
+    cases: int
+    # Cases with both passes and fails among the baseline's repeats.
+    split: int | None
+    flips: int | None
+    expected_flips: float | None
+    expected_range: Interval | None
+    # The mean number of cases that differ between two single repeats.
+    repeat_flips: float | None
+
+
+class Noise(Floor, frozen=True, kw_only=True):
+    # Where `flips` were seen: baseline against twin, by majority, or between the first two repeats.
+    basis: Literal["twin", "repeats", "unknown"]
+    by_kind: dict[str, Floor]
+    twin: Comparison | None
+    advice: str | None
+
+
+class Retest(Value, frozen=True, kw_only=True, gc=False):
+    """Fresh pairs on one case, and how many each arm passed."""
+
+    pairs: int
+    baseline: int
+    candidate: int
+
+
+class CaseResult(Value, frozen=True, kw_only=True, gc=False):
+    id: str
+    kind: str | None
+    group: str | None
+    votes: dict[str, list[float | None]]
+    label: Label
+    # Arms where the case passed by majority but not every time.
+    narrow: tuple[str, ...] = ()
+    retest: Retest | None = None
+    # For a trigger case that fell: the skill that the candidate most often chose instead, or "none".
+    went_to: str | None = None
+
+
+class Tally(Value, frozen=True, kw_only=True):
+    passed: int
+    attempts: int
+
+
+class Slice(Value, frozen=True, kw_only=True):
+    """The attempts on one kind of case, by arm."""
+
+    name: str
+    cases: int
+    arms: dict[str, Tally]
+
+
+class SkillResult(Value, frozen=True, kw_only=True):
+    """One skill, by arm: requests it should take, requests it should leave, and its description's length."""
+
+    name: str
+    should_trigger: dict[str, Tally]
+    should_not_trigger: dict[str, Tally]
+    description_length: dict[str, int | None]
+    # Who took the requests that it should have had: arm, then skill or "none", then attempts.
+    lost_to: dict[str, dict[str, int]]
+
+
+class Cost(Value, frozen=True, kw_only=True):
+    """Every call of the trial: retries, twin, confirmation and judge."""
+
+    calls: int
+    tokens: int | None
+    total_usd: float | None
+    calls_by_phase: dict[str, int]
+    # Answered calls with no known cost. When there are any, `total_usd` is null and `known_usd` is a floor.
+    unpriced_calls: int
+    known_usd: float
+    grading_calls: int
+    grading_usd: float | None
+
+
+class GateResult(Value, frozen=True, kw_only=True):
+    arm: str
+    metric: str
+    min: float | None
+    max: float | None
+    value: float | None
+    met: bool
+
+
+class Report(Value, frozen=True, kw_only=True):
+    format: int = FORMAT
+    claim: str
+    evidence: Evidence
+    registered: bool = False
+    finished: bool = True
+    decision: Decision | None = None
+    findings: tuple[Finding, ...] = ()
+    arms: tuple[ArmResult, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    noise: Noise | None = None
+    kinds: tuple[Slice, ...] = ()
+    skills: tuple[SkillResult, ...] = ()
+    gates: tuple[GateResult, ...] = ()
+    audit: None = None
+    cost: Cost | None = None
+    limits: tuple[str, ...] = ()
+    # The run folder, where the records and artifacts are.
+    folder: str | None = None
+    cases: tuple[CaseResult, ...] = ()
+    plan: Plan
+    observations: tuple[Observation, ...] = ()
+    attempts: tuple[Row, ...] = ()
+
+    def satisfies(self, *outcomes: Outcome) -> bool:
+        """Whether the decision is one of these, on evidence that is more than provisional."""
+        decision = self.decision
+        return decision is not None and decision.outcome in outcomes and not decision.provisional

@@ -1,0 +1,1 @@
+"""Numbers in, numbers out. docs/statistics.md explains each method."""

@@ -1,0 +1,31 @@
+"""Reading from the user's git repository without touching their working tree."""
+
+import subprocess
+from pathlib import Path
+
+from fairtrial.model.errors import bad_input
+
+
+def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    try:
+        done = subprocess.run(["git", "-C", str(folder), *arguments], input=stdin, capture_output=True)
+    except FileNotFoundError:
+        raise bad_input("git", "it is not installed", "Install git, or compare with a folder.") from None
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip().splitlines() or ["no reason given"]
+        raise bad_input(folder, f'git said "{said[0]}"', "Check the revision and the path.")
+    return done.stdout
+
+
+def files_at(folder: Path, revision: str, path: str) -> dict[str, bytes]:
+    """The regular files below `path` (relative to `folder`) at a revision, by their path from `folder`."""
+    listing = git(folder, "ls-tree", "-r", "-z", "--end-of-options", revision, path or ".")
+    entries = [line.decode().split("\t", 1) for line in listing.split(b"\0") if line.startswith(b"100")]
+    wanted = "".join(details.split()[2] + "\n" for details, _ in entries)
+    stream, position = git(folder, "cat-file", "--batch", stdin=wanted.encode()), 0
+    files = {}
+    for _, name in entries:
+        start = stream.index(b"\n", position) + 1
+        size = int(stream[position:start].split()[2])
+        files[name], position = stream[start : start + size], start + size + 1
+    return files

@@ -1,0 +1,108 @@
+"""Running a child with a time limit and bounded output, and leaving none of its descendants behind."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+OUTPUT_LIMIT = 16 * 2**20
+_STDERR_KEPT = 64 * 2**10
+_DRAIN_SECONDS = 2.0
+
+
+class Finished(NamedTuple):
+    returncode: int
+    stdout: bytes
+    # Only the end of stderr, where the cause of a crash usually is.
+    stderr: bytes
+    timed_out: bool
+    overflowed: bool
+
+
+def shell_command(command: str) -> list[str]:
+    if sys.platform == "win32":
+        return [os.environ.get("COMSPEC", "cmd.exe"), "/c", command]
+    return ["/bin/sh", "-c", command]
+
+
+def own_group() -> dict[str, Any]:
+    """Popen options that keep the terminal's Ctrl-C from a child, and let its whole family be ended."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+    return {"start_new_session": True}
+
+
+def end_group(pid: int) -> None:
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(pid)], capture_output=True, check=False)
+    else:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(pid, signal.SIGKILL)
+
+
+class _Collector(asyncio.SubprocessProtocol):
+    def __init__(self, limit: int) -> None:
+        self.stdout, self.stderr = bytearray(), bytearray()
+        self.limit = limit
+        self.overflowed = False
+        # Set on exit itself: waiting for the pipes would hang on a background child that holds them.
+        self.over = asyncio.Event()
+        self.drained = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes | str) -> None:
+        assert isinstance(data, bytes)
+        if fd == 2:
+            self.stderr += data
+            del self.stderr[:-_STDERR_KEPT]
+        elif len(self.stdout) + len(data) <= self.limit and not self.overflowed:
+            self.stdout += data
+        else:
+            self.overflowed = True
+            self.over.set()
+
+    def process_exited(self) -> None:
+        self.over.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+async def run_process(
+    argv: Sequence[str],
+    *,
+    stdin: bytes = b"",
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    output_limit: int = OUTPUT_LIMIT,
+) -> Finished:
+    """Run to the end, the time limit or the output limit. Raises OSError if it cannot start."""
+    transport, child = await asyncio.get_running_loop().subprocess_exec(
+        lambda: _Collector(output_limit), *argv, cwd=cwd, env=env, **own_group()
+    )
+    timed_out = False
+    try:
+        pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))
+        pipe.write(stdin)
+        pipe.close()
+        async with asyncio.timeout(timeout):
+            await child.over.wait()
+    except TimeoutError:
+        timed_out = True
+    finally:
+        end_group(transport.get_pid())
+        with contextlib.suppress(TimeoutError), contextlib.closing(transport):
+            await asyncio.wait_for(child.drained.wait(), _DRAIN_SECONDS)
+    status = transport.get_returncode()
+    return Finished(
+        -1 if status is None else status,
+        bytes(child.stdout),
+        bytes(child.stderr),
+        timed_out,
+        child.overflowed,
+    )

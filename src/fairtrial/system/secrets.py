@@ -1,0 +1,28 @@
+"""Keeping keys out of everything that is stored."""
+
+import os
+import re
+from collections.abc import Iterable
+
+_SECRET_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+
+# Shorter values are placeholders for local servers, and hiding them would garble ordinary words.
+_SHORTEST_SECRET = 8
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+class Redactor:
+    """Hides the values of the named variables, and of every variable whose name says it is a secret."""
+
+    def __init__(self, variables: Iterable[str] = ()) -> None:
+        named = set(variables)
+        found = {value.strip() for name, value in os.environ.items() if name in named or is_secret_name(name)}
+        self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "[redacted]")
+        return text
