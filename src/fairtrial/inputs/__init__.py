@@ -1,0 +1,1 @@
+"""Plans, cases, skills and results into model values."""

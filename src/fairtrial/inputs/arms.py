@@ -1,0 +1,173 @@
+"""A plan's `subject` and `arms` into resolved arms."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any, cast
+from urllib.parse import urlsplit
+
+import msgspec
+
+from fairtrial.inputs.cases import Bank, read_cases
+from fairtrial.inputs.convert import Place, build, convert, suggest
+from fairtrial.inputs.documents import LocatedMap
+from fairtrial.inputs.skills import read_skills
+from fairtrial.inputs.sources import Sources
+from fairtrial.model.cases import Case, Skill
+from fairtrial.model.plan import ROLES, Arm, Role
+from fairtrial.model.subjects import ChatModel, Command, Function, Router, SubjectSpec
+from fairtrial.model.value import digest
+from fairtrial.system.secrets import is_secret_name
+
+_ARM_KEYS = ("role", "cases")
+_SCRIPT = re.compile(r"[^\n]{1,200}\.(py|sh|js|mjs|ts|rb|pl)")
+
+
+def read_arms(
+    document: Mapping[str, Any], bank: Bank, twin: bool, sources: Sources, place: Place
+) -> tuple[Arm, ...]:
+    shared = _mapping(document.get("subject"), place.at(document, "subject"))
+    listed = _mapping(document.get("arms"), place.at(document, "arms")) or {"baseline": None}
+    by_role: dict[Role, list[Arm]] = {role: [] for role in ROLES}
+    for name, overrides in listed.items():
+        here = place.at(document, "arms").at(listed, name) if "arms" in document else place
+        own = _mapping(overrides, here)
+        role = _role(str(name), own, here)
+        if role != "variant" and by_role[role]:
+            raise here.error(
+                f'"{by_role[role][0].name}" is already the {role}', "Give this arm role: variant."
+            )
+        cases = _own_cases(own, bank, sources, here)
+        subject, subject_place = _subject(shared, own, place.at(document, "subject"), here)
+        skills = read_skills(subject.skills, sources, subject_place) if subject.skills else ()
+        seen = _seen_by_subject(
+            subject, skills, cases or tuple(case for _, case in bank), sources, subject_place
+        )
+        arm = Arm(name=str(name), role=role, subject=subject, skills=skills, cases=cases, digest=digest(seen))
+        by_role[role].append(arm)
+    arms_place = place.at(document, "arms")
+    if not by_role["baseline"]:
+        raise arms_place.error("no arm is the baseline", 'Name one "baseline", or give it role: baseline.')
+    if len(listed) > 1 and not by_role["candidate"]:
+        raise arms_place.error("no arm is the candidate", 'Name one "candidate", or give it role: candidate.')
+    if twin:
+        by_role["twin"].append(msgspec.structs.replace(by_role["baseline"][0], name="twin", role="twin"))
+    return tuple(arm for role in ROLES for arm in by_role[role])
+
+
+def _mapping(value: object, place: Place) -> Mapping[str, Any]:
+    if value is not None and not isinstance(value, Mapping):
+        raise place.error("this must be a mapping", "Write indented key: value lines below it.")
+    return value or {}
+
+
+def _role(name: str, own: Mapping[str, Any], place: Place) -> Role:
+    known = [role for role in ROLES if role != "twin"]
+    role = str(own.get("role", name))
+    if "twin" in (name, role):
+        raise place.error(
+            "the twin is made for you", "Remove this arm or rename it; twin: true is the default."
+        )
+    if role in known:
+        return cast(Role, role)
+    if "role" in own:
+        raise place.at(own, "role").error(f'"{role}" is not a role', suggest(role, known))
+    raise place.error("this arm has no role", f"Add role: with one of {', '.join(known)}, or name it so.")
+
+
+def _own_cases(own: Mapping[str, Any], bank: Bank, sources: Sources, place: Place) -> tuple[Case, ...]:
+    if own.get("cases") is None:
+        return ()
+    place = place.at(own, "cases")
+    by_id = {case.id: case for _, case in read_cases(sources.path(build(str, own["cases"], place)), sources)}
+    if odd := by_id.keys() ^ {case.id for _, case in bank}:
+        fix = "Arms are paired by id, so give every case file the same ids."
+        raise place.error(f'the case "{min(odd)}" is not in every case file', fix)
+    cases = tuple(by_id[case.id] for _, case in bank)
+    return () if cases == tuple(case for _, case in bank) else cases
+
+
+def _subject(
+    shared: Mapping[str, Any], own: Mapping[str, Any], shared_place: Place, own_place: Place
+) -> tuple[SubjectSpec, Place]:
+    if "type" in own and own["type"] != shared.get("type", own["type"]):
+        # Another type of subject has other keys, so only the material carries over.
+        carried = ("skills",) if own["type"] == "router" else ("skills", "system")
+        shared = {key: shared[key] for key in carried if key in shared}
+    merged = LocatedMap({"type": "router"} if "skills" in own or "skills" in shared else {})
+    merged.lines = {}
+    for layer in (shared, own):
+        for key, value in layer.items():
+            if layer is own and key in _ARM_KEYS:
+                continue
+            both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+            merged[key] = {**merged[key], **value} if both else value
+        merged.lines |= getattr(layer, "lines", {})
+    if merged.get("skills") == "none":
+        merged["skills"] = None
+    place = own_place if own or not shared else shared_place
+    subject: SubjectSpec = convert(SubjectSpec, merged, place)
+    _refuse_secrets(subject, merged, place)
+    return subject, place._replace(line=merged.lines.get("skills", place.line))
+
+
+def _refuse_secrets(subject: SubjectSpec, given: Mapping[str, Any], place: Place) -> None:
+    """The plan is copied into every report, so it may not hold a key."""
+    if isinstance(subject, Command) and (names := [name for name in subject.env if is_secret_name(name)]):
+        fix = f"Export {names[0]} in your shell instead; the command inherits it."
+        raise place.at(given, "env").error("a key does not belong in a plan", fix)
+    if not isinstance(subject, ChatModel):
+        return
+    if subject.api_key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", subject.api_key_env):
+        fix = "Give the name of the variable that holds the key, not the key."
+        raise place.at(given, "api_key_env").error("this is not a variable's name", fix)
+    if subject.base_url:
+        try:
+            address = urlsplit(subject.base_url)
+            usable = address.scheme in ("http", "https") and bool(address.hostname) and address.port != 0
+        except ValueError:
+            usable = False
+        if not usable:
+            raise place.at(given, "base_url").error("this is not an address", "Write http://HOST:PORT/v1.")
+        if address.password or re.search(r"(key|token|secret)=", address.query, re.IGNORECASE):
+            fix = "Put it in an environment variable and name that in api_key_env."
+            raise place.at(given, "base_url").error("a key does not belong in a plan", fix)
+
+
+def _seen_by_subject(
+    subject: SubjectSpec, skills: tuple[Skill, ...], cases: tuple[Case, ...], sources: Sources, place: Place
+) -> object:
+    """Everything that can make this arm answer differently from another, and nothing else."""
+    settings: dict[str, Any] = msgspec.to_builtins(subject)
+    for name in ("skills", "price", "api_key_env"):
+        settings.pop(name, None)
+    if isinstance(subject, Function):
+        settings["code"] = pin_function(subject.function, sources, place)
+    if isinstance(subject, Command):
+        settings["code"] = _pin_command(subject, sources)
+    only_listed = isinstance(subject, Router | ChatModel) and all(case.is_trigger for case in cases)
+    shown = [(skill.name, skill.description) for skill in skills] if only_listed else skills
+    return settings, shown, [(case.input, case.files) for case in cases]
+
+
+def pin_function(reference: str, sources: Sources, place: Place) -> str | None:
+    source = reference.rpartition(":")[0]
+    if not source.endswith(".py"):
+        return None
+    if not sources.path(source).is_file():
+        raise place.error(f"{sources.path(source)} does not exist", "Give its path from the plan's folder.")
+    return digest(sources.read(sources.path(source)))
+
+
+def _pin_command(command: Command, sources: Sources) -> list[str]:
+    """Digests of the scripts beside the plan that the command names, so that an edit to them is noticed.
+
+    Other files are left alone: the command may be writing to them.
+    """
+    try:
+        words = shlex.split(command.run) if isinstance(command.run, str) else list(command.run)
+    except ValueError:
+        return []
+    scripts = [word for word in words if _SCRIPT.fullmatch(word)]
+    scripts += [word for word in words[:1] if word.startswith(("./", "../"))]
+    return [digest(sources.read(sources.root / word)) for word in scripts if (sources.root / word).is_file()]

@@ -1,0 +1,85 @@
+"""Rows into cases."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from fairtrial.inputs.convert import Place, as_text, build, fields_of
+from fairtrial.inputs.sources import Sources, files_below
+from fairtrial.inputs.tables import read_rows
+from fairtrial.model.cases import Case
+
+_INPUT_NAMES = ("input", "query", "prompt")
+
+# Each case with where it came from, so that later checks can point at its line.
+Bank = list[tuple[Place, Case]]
+
+
+def read_cases(path: Path, sources: Sources) -> Bank:
+    return cases_from(read_rows(sources.read(path, keep=False), path), Place(path), path.parent, sources)
+
+
+def cases_from(rows: Iterable[tuple[Place, Any]], origin: Place, folder: Path, sources: Sources) -> Bank:
+    bank: Bank = []
+    seen: dict[str, Place] = {}
+    for number, (place, row) in enumerate(rows, 1):
+        case = _case(row, number, place)
+        if case.id in seen:
+            first = f" on line {seen[case.id].line}" if seen[case.id].line else ""
+            raise place.error(f'the id "{case.id}" was already used{first}', "Give each case its own id.")
+        seen[case.id] = place
+        if case.files:
+            case = msgspec.structs.replace(case, files=_fixtures(case, folder, sources, place))
+        bank.append((place, case))
+    if not bank:
+        raise origin.error("there are no cases", 'Add one, such as {"input": "2+2?", "expected": "4"}.')
+    return bank
+
+
+def _case(row: object, number: int, place: Place) -> Case:
+    if not isinstance(row, Mapping):
+        raise place.error("this is not a case", 'Write a mapping such as {"input": "2+2?", "expected": "4"}.')
+    given = [name for name in _INPUT_NAMES if row.get(name) is not None]
+    if len(given) != 1:
+        problem = f"the case has both {' and '.join(given)}" if given else "the case has no input"
+        raise place.error(problem, 'Give it exactly one of "input", "query" or "prompt".')
+    # Banks often carry columns of their own, so other keys are let through.
+    fields = {key: value for key, value in row.items() if key in fields_of(Case) and key != "expected"}
+    fields["input"] = row[given[0]]
+    if fields.get("id") is None:
+        fields["id"] = str(number)
+    case = build(Case, fields, place)
+    expected = _key(row.get("expected"))
+    if isinstance(expected, list):
+        raise place.at(row, "expected").error("a list cannot be a key", "Write text, or a mapping of fields.")
+    if case.skill and case.should_trigger is None and expected is None and not case.checks:
+        raise place.error('the case names a skill but has no "should_trigger"', "Add it, as true or false.")
+    kind = case.kind
+    if kind is None and case.should_trigger is not None:
+        kind = "should-trigger" if case.should_trigger else "should-not-trigger"
+    return msgspec.structs.replace(case, expected=expected, kind=kind)
+
+
+def _key(value: object) -> Any:
+    """An answer key with every number and boolean as the text that was typed."""
+    if isinstance(value, Mapping):
+        return {str(name): _key(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_key(item) for item in value]
+    return None if value is None else as_text(value)
+
+
+def _fixtures(case: Case, folder: Path, sources: Sources, place: Place) -> tuple[str, ...]:
+    names = []
+    for reference in case.files:
+        path = folder / reference
+        if not path.exists():
+            raise place.error(
+                f"the file {path} does not exist", "Give paths from the folder of the case file."
+            )
+        for file in files_below(path) if path.is_dir() else [path]:
+            sources.read(file)
+        names.append(sources.name_of(path))
+    return tuple(names)

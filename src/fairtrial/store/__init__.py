@@ -1,0 +1,1 @@
+"""Run folders: one writer appends records, and anyone may read them."""

@@ -1,0 +1,155 @@
+"""A chat model over HTTP."""
+
+import math
+import os
+import time
+import urllib.request
+from collections.abc import Callable, Mapping
+from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
+
+import aiohttp
+import msgspec
+
+from fairtrial.model.calls import Reply, Task
+from fairtrial.model.cases import Skill
+from fairtrial.model.errors import bad_input
+from fairtrial.model.subjects import ChatModel
+from fairtrial.model.wording import shorten
+from fairtrial.subjects.dialects import dialect_of
+from fairtrial.subjects.prices import pricing_of
+from fairtrial.subjects.prompts import skill_tool_schema, system_prompt, user_prompt
+from fairtrial.system.secrets import Redactor
+
+DEFAULT_TIMEOUT = 120.0
+_LARGEST_REPLY = 32 * 2**20
+_OUT_OF_CREDIT = ("insufficient_quota", "credit balance", "billing_error")
+
+
+class ChatSubject:
+    def __init__(
+        self,
+        spec: ChatModel,
+        skills: tuple[Skill, ...],
+        files: Callable[[tuple[str, ...]], Mapping[str, bytes]],
+    ) -> None:
+        self._spec, self._files = spec, files
+        self._dialect = dialect_of(spec)
+        self._url = self._dialect.url(spec)
+        address = urlsplit(self._url)
+        self._host = address.netloc.rpartition("@")[2]
+        self._key_variable = spec.api_key_env or self._dialect.key_variable
+        key = os.environ.get(self._key_variable, "").strip()
+        if not key and (spec.api_key_env or address.hostname == self._dialect.official_host):
+            raise bad_input(self._key_variable, "this variable is not set", "Export your API key in it.")
+        if not (key.isascii() and key.isprintable()):
+            raise bad_input(self._key_variable, "it holds characters that no key has", "Copy the key again.")
+        self._headers = {"Content-Type": "application/json", **self._dialect.headers(spec, key)}
+        # Looked up once. aiohttp's trust_env would do it on a thread for every call.
+        self._proxy = None if urllib.request.proxy_bypass(self._host) else _proxy_for(address.scheme)
+        self._system = {
+            choosing: system_prompt(spec.system, skills, choosing=choosing) for choosing in (True, False)
+        }
+        self._tool = skill_tool_schema(skills) if skills else None
+        self._extra = ({} if spec.temperature is None else {"temperature": spec.temperature}) | spec.params
+        self._pricing = pricing_of(spec)
+        self._redact = Redactor([self._key_variable])
+        self._session: aiohttp.ClientSession | None = None
+
+    async def call(self, task: Task) -> Reply:
+        user = user_prompt(self._spec.prompt, task.input, self._files(task.files))
+        tool = self._tool if task.trigger_only else None
+        request = self._dialect.request(self._spec, self._system[task.trigger_only], user, tool) | self._extra
+        limit = task.timeout or DEFAULT_TIMEOUT
+        try:
+            response, body = await self._post(msgspec.json.encode(request), limit)
+        except TimeoutError:
+            return Reply(status="error", error=f"{self._host} gave no reply within {limit:g} s")
+        except (aiohttp.ClientError, OSError) as error:
+            return Reply(status="error", error=f"no reply from {self._host} ({self._quote(str(error))})")
+        if response.status != 200:
+            return self._refusal(response, body)
+        try:
+            answer = self._dialect.answer(body)
+        except (ValueError, RecursionError):
+            said = self._quote(body.decode(errors="replace"))
+            return Reply(status="error", error=f"{self._host} sent a reply that holds no answer: {said}")
+        return Reply(
+            output=answer.text,
+            usage=answer.usage,
+            cost_usd=self._pricing(answer.usage) if self._pricing and answer.usage else None,
+            skills=answer.skills if task.trigger_only else None,
+            model=answer.model,
+            truncated=answer.truncated,
+        )
+
+    async def _post(self, request: bytes, limit: float) -> tuple[aiohttp.ClientResponse, bytes]:
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                headers=self._headers,
+                connector=aiohttp.TCPConnector(limit=0),
+                cookie_jar=aiohttp.DummyCookieJar(),
+            )
+        timeout = aiohttp.ClientTimeout(total=limit, ceil_threshold=math.inf)
+        # A redirect would carry the key to wherever it points.
+        async with self._session.post(
+            self._url, data=request, timeout=timeout, proxy=self._proxy, allow_redirects=False
+        ) as response:
+            body = bytearray()
+            while len(body) <= _LARGEST_REPLY and (chunk := await response.content.readany()):
+                body += chunk
+            return response, bytes(body)
+
+    def _refusal(self, response: aiohttp.ClientResponse, body: bytes) -> Reply:
+        status, text = response.status, body.decode(errors="replace")
+        error = f"{self._host} answered HTTP {status}: {self._quote(_message_in(body) or text)}"
+        if status == 402 or any(sign in text for sign in _OUT_OF_CREDIT):
+            return Reply(status="error", error=f"{error} (add credit to the account)", retry="never")
+        if status in (401, 403):
+            return Reply(
+                status="error", error=f"{error} (check the key in {self._key_variable})", retry="never"
+            )
+        if status in (404, 405) or status < 400:
+            return Reply(
+                status="error", error=f"{error} (check the model's name and base_url)", retry="never"
+            )
+        if status in (408, 409, 429) or status >= 500:
+            wait = _retry_after(response.headers)
+            return Reply(status="error", error=error, retry_after=wait, rate_limited=status in (429, 529))
+        return Reply(status="error", error=error, retry="later")
+
+    def _quote(self, said: str) -> str:
+        # Redacted first: a key that was cut in half would no longer be recognised.
+        return shorten(self._redact(said), 300) or "(nothing)"
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+            self._session = None
+
+
+def _proxy_for(scheme: str) -> str | None:
+    return urllib.request.getproxies().get(scheme)
+
+
+def _message_in(body: bytes) -> str | None:
+    try:
+        error = msgspec.json.decode(body)["error"]
+        return str(error["message"] if isinstance(error, dict) else error)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds to wait, from either header, as a number or a date."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        try:
+            seconds = float(headers[name]) / per_second
+        except (KeyError, ValueError):
+            continue
+        if 0 <= seconds < math.inf:
+            return seconds
+    try:
+        return max(parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time(), 0)
+    except (KeyError, ValueError):
+        return None

@@ -1,0 +1,79 @@
+"""What tokens cost."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache
+
+from fairtrial.model.calls import Usage
+from fairtrial.model.subjects import Anthropic, ChatModel, Price
+
+Pricing = Callable[[Usage], float | None]
+
+
+def base_url(spec: ChatModel) -> str:
+    if isinstance(spec, Anthropic):
+        return spec.base_url or os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    return spec.base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
+
+
+def pricing_of(spec: ChatModel) -> Pricing | None:
+    """The plan's price, else the list price of the model at its host or from its maker."""
+    if spec.price is None:
+        return list_pricing(spec.model, base_url(spec))
+    price = spec.price
+    return lambda usage: _cost(usage, price)
+
+
+@cache
+def list_pricing(model: str, address: str | None = None) -> Pricing | None:
+    """Looks the model up once: the library's own per-call path costs more CPU than the call."""
+    from genai_prices.data_snapshot import get_snapshot
+    from genai_prices.types import TieredPrices
+
+    for host in dict.fromkeys((address, None)):
+        try:
+            listed = (
+                get_snapshot().find_provider_model(model, None, None, host)[1].get_prices(datetime.now(UTC))
+            )
+            break
+        except LookupError:
+            continue
+    else:
+        return None
+    rates = [getattr(listed, f"{unit}_mtok") for unit in ("input", "output", "cache_read", "cache_write")]
+    if rates[0] is None or rates[1] is None:
+        return None
+    per_call = float(str(listed.requests_kcount or 0)) / 1000
+    starts = sorted({tier.start for rate in rates if isinstance(rate, TieredPrices) for tier in rate.tiers})
+
+    def rate_above(rate: object, start: int) -> float | None:
+        if isinstance(rate, TieredPrices):
+            rate = next((tier.price for tier in reversed(rate.tiers) if tier.start <= start), rate.base)
+        return None if rate is None else float(str(rate))
+
+    # A long prompt moves the whole call to a dearer tier.
+    tiers = []
+    for start in (*reversed(starts), -1):
+        fresh, output, cached, written = (rate_above(rate, start) for rate in rates)
+        tiers.append(
+            (start, Price(input=fresh or 0, output=output or 0, cached_input=cached, cache_write=written))
+        )
+
+    def cost(usage: Usage) -> float | None:
+        tokens = _cost(usage, next(price for start, price in tiers if (usage.input or 0) > start))
+        return None if tokens is None else tokens + per_call
+
+    return cost
+
+
+def _cost(usage: Usage, price: Price) -> float | None:
+    if usage.input is None or usage.output is None:
+        return None
+    cached, written = usage.cached or 0, usage.cache_write or 0
+    return (
+        max(usage.input - cached - written, 0) * price.input
+        + cached * (price.input if price.cached_input is None else price.cached_input)
+        + written * (price.input if price.cache_write is None else price.cache_write)
+        + usage.output * price.output
+    ) / 1e6

@@ -1,0 +1,41 @@
+"""What a chat model is shown for a task."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fairtrial.model.cases import Skill
+
+SKILL_TOOL = "use_skill"
+SKILL_TOOL_DESCRIPTION = "Load one of the available skills by name."
+
+
+def system_prompt(system: str | None, skills: tuple[Skill, ...], *, choosing: bool) -> str:
+    """For a choice, the whole catalogue's descriptions; for a task, the skills' own text."""
+    parts = [system] if system else []
+    if skills and choosing:
+        listing = "\n".join(f"- {skill.name}: {skill.description}" for skill in skills)
+        parts.append(
+            f"These skills are available:\n{listing}\n\n"
+            f"If one of them fits the request, call {SKILL_TOOL} with its name. Otherwise answer briefly."
+        )
+    elif skills:
+        parts += [f'<skill name="{s.name}">\n{s.description}\n\n{s.body}\n</skill>' for s in skills]
+    return "\n\n".join(parts)
+
+
+def skill_tool_schema(skills: tuple[Skill, ...]) -> dict[str, Any]:
+    name = {"type": "string", "enum": [skill.name for skill in skills]}
+    return {"type": "object", "properties": {"name": name}, "required": ["name"]}
+
+
+def user_prompt(template: str | None, text: str, files: Mapping[str, bytes]) -> str:
+    """The case's input, in the place of {input} in the template or else after it."""
+    if template:
+        text = template.replace("{input}", text) if "{input}" in template else f"{template}\n\n{text}"
+    for name, data in files.items():
+        try:
+            content = data.decode()
+        except UnicodeDecodeError:
+            content = f"(binary, {len(data)} bytes)"
+        text += f'\n\n<file name="{name.rpartition("/")[2]}">\n{content}\n</file>'
+    return text
