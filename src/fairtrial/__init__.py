@@ -1,0 +1,63 @@
+"""fairtrial tells whether a change helped, hurt or did nothing.
+
+The names in `__all__`, and the fields of the values they return, are the public interface. The modules
+below this one are not.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from fairtrial.model.version import VERSION
+
+if TYPE_CHECKING:
+    from fairtrial.model.errors import FairtrialError, Unavailable
+    from fairtrial.model.preview import Preview, Progress
+    from fairtrial.model.report import Report
+    from fairtrial.render import format_report
+    from fairtrial.subjects.reported import Answer
+    from fairtrial.workflows.checking import check
+    from fairtrial.workflows.reporting import report
+    from fairtrial.workflows.running import run
+    from fairtrial.workflows.starting import demo, init
+
+__version__ = VERSION
+__all__ = [
+    "Answer",
+    "FairtrialError",
+    "Preview",
+    "Progress",
+    "Report",
+    "Unavailable",
+    "check",
+    "demo",
+    "format_report",
+    "init",
+    "report",
+    "run",
+]
+
+# Imported on first use, so that `fairtrial --help` does not wait for numpy.
+_HOMES = {
+    "Answer": "subjects.reported",
+    "FairtrialError": "model.errors",
+    "Preview": "model.preview",
+    "Progress": "model.preview",
+    "Report": "model.report",
+    "Unavailable": "model.errors",
+    "check": "workflows.checking",
+    "demo": "workflows.starting",
+    "format_report": "render",
+    "init": "workflows.starting",
+    "report": "workflows.reporting",
+    "run": "workflows.running",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fairtrial' has no attribute {name!r}")
+        return getattr(import_module(f"fairtrial.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,107 @@
+"""(plan, records) -> Report, with no clock, file, network or unseeded randomness."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from fairtrial.analysis import checks
+from fairtrial.analysis.arms import arm_result, gate_results, slices, trial_cost
+from fairtrial.analysis.cases import case_results
+from fairtrial.analysis.decision import Contest, decide
+from fairtrial.analysis.economy import economy
+from fairtrial.analysis.ledger import Ledger
+from fairtrial.analysis.limits import plan_limits
+from fairtrial.analysis.noise import noise_floor
+from fairtrial.analysis.resources import compare_resources
+from fairtrial.analysis.retests import Retests
+from fairtrial.analysis.rows import split_records
+from fairtrial.analysis.scores import compare_scores, side_comparisons
+from fairtrial.analysis.triggers import dead_instrument, skill_results
+from fairtrial.model.findings import Finding
+from fairtrial.model.plan import Plan
+from fairtrial.model.records import Limit, Observation, Record, Started, Stopped
+from fairtrial.model.report import Decision, Evidence, Report, Row
+from fairtrial.stats.normal import FEWEST_UNITS
+
+
+def analyse(plan: Plan, records: Iterable[Record]) -> Report:
+    return analyse_rows(plan, *split_records(records))
+
+
+def analyse_rows(plan: Plan, rows: Sequence[Row], observations: Sequence[Observation]) -> Report:
+    """A report holds all three arguments, so it can be recomputed from itself."""
+    return assess(Ledger(plan, rows), observations)[0]
+
+
+def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report, Contest | None]:
+    """The report, and the facts behind its decision, which the runner needs to choose further attempts."""
+    plan = ledger.plan
+    last = next((seen for seen in reversed(observations) if isinstance(seen, Started | Stopped)), None)
+    stop = last if isinstance(last, Stopped) else None
+    noted = [seen for seen in observations if isinstance(seen, Finding)]
+    report = Report(
+        claim=plan.claim,
+        evidence=_evidence(ledger),
+        finished=last is None or (stop is not None and stop.reason == "finished"),
+        findings=tuple(dict.fromkeys(noted)),
+        limits=tuple(
+            dict.fromkeys([*plan_limits(plan), *(o.text for o in observations if isinstance(o, Limit))])
+        ),
+        cost=trial_cost(ledger.all_rows),
+        plan=plan,
+        observations=tuple(observations),
+        attempts=tuple(ledger.all_rows),
+    )
+    contest = None
+    # A trial that was stopped before its first call has nothing to score.
+    if not (stop and stop.reason == "blocked" and not ledger.all_rows):
+        report, contest = _with_scores(report, ledger, stop)
+    report = replace(
+        report, findings=tuple(sorted(report.findings, key=lambda finding: not finding.blocking))
+    )
+    outcome, reason = decide(report, contest)
+    provisional = report.evidence != "repeated" and outcome != "invalid"
+    return replace(
+        report, decision=Decision(outcome=outcome, reason=reason, provisional=provisional)
+    ), contest
+
+
+def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[Report, Contest | None]:
+    baseline, candidate = ledger.baseline, ledger.candidate
+    arms, noise = tuple(map(arm_result, ledger.arms)), noise_floor(ledger)
+    findings = [*report.findings, *checks.missing_attempts(ledger, stop), *checks.all_failed(ledger)]
+    findings += [*dead_instrument(ledger), *checks.repeat_checks(ledger), *checks.answer_checks(ledger)]
+    if report.cost:
+        findings += checks.unpriced_budget(ledger, report.cost)
+    comparisons, contest = side_comparisons(ledger), None
+    if candidate and (main := compare_scores(ledger, baseline, candidate)):
+        uses = compare_resources(ledger, baseline, candidate)
+        contest = Contest(
+            main, Retests(ledger, candidate), economy(ledger.plan, baseline.arm, candidate.arm, uses, arms)
+        )
+        comparisons = [main, *comparisons, *uses]
+        findings += [
+            *checks.hidden_flips(ledger, main, noise, contest.retests),
+            *checks.underpowered(ledger, main),
+        ]
+    report = replace(
+        report,
+        findings=tuple(findings),
+        arms=arms,
+        comparisons=tuple(comparisons),
+        noise=noise,
+        kinds=slices(ledger, ledger.kinds),
+        skills=skill_results(ledger),
+        gates=gate_results(ledger, arms),
+        cases=case_results(ledger, contest.retests if contest else None),
+    )
+    return report, contest
+
+
+def _evidence(ledger: Ledger) -> Evidence:
+    compared = (arm.votes + arm.gaps for arm in (ledger.baseline, ledger.candidate or ledger.baseline))
+    repeats = np.minimum(*compared)
+    if np.count_nonzero(repeats) < FEWEST_UNITS:
+        return "smoke"
+    return "single-run" if np.median(repeats[repeats > 0]) < 2 else "repeated"

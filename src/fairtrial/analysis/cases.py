@@ -1,0 +1,45 @@
+"""Every case's votes and label."""
+
+import numpy as np
+
+from fairtrial.analysis.ledger import ArmLedger, Ledger
+from fairtrial.analysis.retests import Retests
+from fairtrial.analysis.triggers import destinations
+from fairtrial.model.report import CaseResult
+
+
+def case_results(ledger: Ledger, retests: Retests | None) -> tuple[CaseResult, ...]:
+    names = [arm.name for arm in ledger.arms]
+    other = ledger.candidate or ledger.twin
+    moved = np.abs(other.means - ledger.baseline.means) > 1e-9 if other else ledger.baseline.split
+    narrow: dict[int, tuple[str, ...]] = {}
+    for arm in ledger.arms:
+        for index in np.flatnonzero(arm.majority & arm.split).tolist():
+            narrow[index] = (*narrow.get(index, ()), arm.name)
+    labels = retests.labels if retests else {}
+    went_to = destinations(ledger)
+    columns = zip(ledger.plan.cases, moved.tolist(), zip(*map(_votes, ledger.arms), strict=True), strict=True)
+    return tuple(
+        CaseResult(
+            id=case.id,
+            kind=case.kind,
+            group=case.group,
+            votes=dict(zip(names, votes, strict=True)),
+            label=labels.get(index, "moved" if differs else "steady"),
+            narrow=narrow.get(index, ()),
+            retest=retests.summary(index) if retests else None,
+            went_to=went_to.get(index),
+        )
+        for index, (case, differs, votes) in enumerate(columns)
+    )
+
+
+def _votes(arm: ArmLedger) -> list[list[float | None]]:
+    """Each case's scores in the order of their repeats, then a None for each attempt never made."""
+    scores = [row.score for row in arm.rows]
+    ends = np.cumsum(arm.made).tolist()
+    votes = [scores[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    unmade = arm.votes + arm.gaps - arm.made
+    for index in np.flatnonzero(unmade).tolist():
+        votes[index] += [None] * int(unmade[index])
+    return votes

@@ -1,0 +1,136 @@
+"""Checks of the instrument that need the attempts. docs/findings.md gives each one's trigger."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from fairtrial.analysis.ledger import Ledger
+from fairtrial.analysis.retests import Retests
+from fairtrial.analysis.scores import varying_cases
+from fairtrial.model.findings import Finding
+from fairtrial.model.records import Stopped
+from fairtrial.model.report import Comparison, Cost, Noise
+from fairtrial.model.wording import count, listing, percent, points_range, shorten
+from fairtrial.stats.normal import FEWEST_UNITS
+
+MOST_MISSING = 0.2
+
+
+def missing_attempts(ledger: Ledger, stop: Stopped | None) -> Iterator[Finding]:
+    gaps = {arm: int(arm.gaps.sum()) for arm in ledger.arms}
+    shares = {arm: missing / (missing + int(arm.votes.sum())) for arm, missing in gaps.items() if missing}
+    if not shares:
+        return
+    worst = max(shares, key=shares.__getitem__)
+    errors = Counter(
+        shorten(row.error, 400) for arm in shares for row in arm.rows if row.score is None and row.error
+    )
+    if stop and stop.message:
+        cause = stop.message
+    else:
+        cause = f"The commonest cause: {errors.most_common(1)[0][0].rstrip('.')}." if errors else ""
+        if not ledger.plan.imported:
+            cause += " Run the same command again to fill the gaps."
+    blocking = shares[worst] > MOST_MISSING
+    yield Finding(
+        code="missing-attempts",
+        blocking=blocking,
+        message=f"{count(gaps[worst], 'attempt')} of {worst.name} ({percent(shares[worst])}) "
+        f"{'has' if gaps[worst] == 1 else 'have'} no result"
+        f"{'' if blocking else ', so the intervals are widened to cover either outcome'}. {cause.strip()}".strip(),
+    )
+
+
+def all_failed(ledger: Ledger) -> Iterator[Finding]:
+    """A crash counts as a fail, but when nothing ever answered, the set-up is what was measured."""
+    rows = [row for arm in ledger.arms for row in arm.rows if row.status != "error"]
+    if rows and all(row.status == "failed" for row in rows):
+        cause = f": {shorten(rows[0].error)}" if rows[0].error else ""
+        message = f"Every attempt in every arm crashed or ran out of time{cause}. Fix that, then run again."
+        yield Finding(code="nothing-answered", blocking=True, message=message)
+
+
+def hidden_flips(ledger: Ledger, main: Comparison, noise: Noise, retests: Retests) -> Iterator[Finding]:
+    before, after = ledger.baseline, ledger.named(main.candidate)
+    both = (before.votes > 0) & (after.votes > 0)
+    lost = int((both & before.majority & ~after.majority).sum())
+    gained = int((both & ~before.majority & after.majority).sum())
+    if not lost or not gained or main.verdict in ("better", "worse"):
+        return
+    explained = noise.expected_range[1] if noise.expected_range else 1.5 * (noise.repeat_flips or 0)
+    if retests.labelled("damage") or lost + gained > explained:
+        yield Finding(
+            code="hidden-flips",
+            message=f"The totals hide movement: {count(lost, 'case')} went from pass to fail and {gained:,} "
+            "the other way. Read the cases, not the total.",
+        )
+
+
+def repeat_checks(ledger: Ledger) -> Iterator[Finding]:
+    if ledger.plan.deterministic:
+        if varied := varying_cases(ledger):
+            yield Finding(
+                code="not-deterministic",
+                message=f"The plan says deterministic: true, but {count(varied, 'case')} scored differently under "
+                "the same conditions, so ordinary intervals were used. Remove the setting, or the randomness.",
+            )
+        return
+    answers: dict[tuple[str, str], str] = {}
+    repeated = set()
+    for arm in ledger.arms:
+        condition = ledger.baseline.name if arm is ledger.twin else arm.name
+        for row in arm.rows:
+            if row.output_digest is None:
+                continue
+            answer = f"{row.output_digest}{row.skills}{row.score}"
+            if (condition, row.case) in answers:
+                repeated.add(row.case)
+            if answers.setdefault((condition, row.case), answer) != answer:
+                return
+    if len(repeated) >= FEWEST_UNITS:
+        yield Finding(
+            code="identical-repeats",
+            message="Every repeat gave exactly the same answer. If a cache is answering, turn it off. If the "
+            "subject is deterministic, set deterministic: true to get an exact result from fewer calls.",
+        )
+
+
+def answer_checks(ledger: Ledger) -> Iterator[Finding]:
+    cut = {arm.name: sum(row.truncated for row in arm.rows) for arm in ledger.arms}
+    if any(cut.values()):
+        where = listing([f"{number:,} of {name}" for name, number in cut.items() if number])
+        message = (
+            f"A token limit cut off some answers ({where}). They were graded as they stand; raise max_tokens."
+        )
+        yield Finding(code="truncated-answers", message=message)
+    for arm in ledger.arms:
+        twin_rows = ledger.twin.rows if ledger.twin and arm is ledger.baseline else []
+        models = {row.model for rows in (arm.rows, twin_rows) for row in rows if row.model}
+        if len(models) > 1:
+            yield Finding(
+                code="model-changed",
+                message=f"{arm.name} was answered by more than one model ({listing(sorted(models))}). "
+                "Name an exact version, then run into a new folder.",
+            )
+            return
+
+
+def unpriced_budget(ledger: Ledger, cost: Cost) -> Iterator[Finding]:
+    if ledger.plan.budget_usd and cost.unpriced_calls:
+        yield Finding(
+            code="budget-unenforced",
+            message=f"{count(cost.unpriced_calls, 'call')} reported no cost, so budget_usd could not count them. "
+            "Give the subject a price, or have it report cost_usd.",
+        )
+
+
+def underpowered(ledger: Ledger, main: Comparison) -> Iterator[Finding]:
+    low, high = main.intervals[main.scope]
+    complete = not any(np.any(arm.gaps) for arm in ledger.arms)
+    if main.verdict == "inconclusive" and complete and (high - low) / 2 > 2 * ledger.plan.margin:
+        yield Finding(
+            code="underpowered",
+            message=f"The interval ({points_range((low, high))} points) is over twice as wide as the margin allows, "
+            "so only a large change could have shown. Add cases or repeats.",
+        )

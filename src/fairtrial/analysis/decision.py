@@ -1,0 +1,199 @@
+"""The decision table. The first row that applies is the outcome."""
+
+import math
+from typing import NamedTuple
+
+from fairtrial.analysis.economy import Economy
+from fairtrial.analysis.retests import Retests
+from fairtrial.model.report import ArmResult, Comparison, GateResult, Outcome, Report
+from fairtrial.model.wording import count, listing, percent, points, points_range
+from fairtrial.stats.normal import FEWEST_UNITS
+from fairtrial.stats.power import growth_needed
+
+Ruling = tuple[Outcome, str]
+
+
+class Contest(NamedTuple):
+    """What is known of the candidate against the baseline."""
+
+    comparison: Comparison
+    retests: Retests
+    economy: Economy
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The deciding interval. From too few cases to trust one, anything is possible."""
+        return (
+            (-1.0, 1.0)
+            if self.comparison.p_value is None
+            else self.comparison.intervals[self.comparison.scope]
+        )
+
+    @property
+    def difference(self) -> str:
+        low, high = interval = self.comparison.intervals[self.comparison.scope]
+        return f"{points(self.comparison.estimate)} points, {'exactly' if low == high else points_range(interval)}"
+
+
+def decide(report: Report, contest: Contest | None) -> Ruling:
+    if blocking := [finding for finding in report.findings if finding.blocking]:
+        return "invalid", f"The trial cannot be believed ({blocking[0].code}). {blocking[0].message}"
+    if missed := [gate for gate in report.gates if not gate.met and report.finished]:
+        return "retire", _missed_gate(missed[0])
+    if report.plan.arm("candidate") is None:
+        return "measured", _measured(report.arms[0])
+    if contest is None:
+        return "inconclusive", "No case has a result in both arms, so there is nothing to compare."
+    outcome, reason = (
+        _block(report, contest)
+        or _keep(report, contest)
+        or _delete(report, contest)
+        or _unsure(report, contest)
+    )
+    if contest.economy.rises:
+        reason += f"; it also takes {' and '.join(contest.economy.rises)}"
+    return outcome, reason + "."
+
+
+def rises_matter(report: Report, contest: Contest) -> bool:
+    """Whether a repaired case would turn this outcome into `keep`, which makes retesting rises worth its calls."""
+    undecided = decide(report, contest)[0] in ("delete", "inconclusive")
+    return undecided and _no_worse(report, contest) and not _obstacle(report, contest)
+
+
+def _missed_gate(gate: GateResult) -> str:
+    figure = f"The {gate.metric.replace('_', ' ')} of {gate.arm}"
+    if gate.value is None:
+        return f"{figure} is unknown, so its gate was not met."
+    below = gate.min is not None and gate.value < gate.min
+    limit = (
+        f"below the gate's minimum of {gate.min:.1%}"
+        if below
+        else f"above the gate's maximum of {gate.max:.1%}"
+    )
+    return f"{figure} is {gate.value:.1%}, {limit}."
+
+
+def _measured(arm: ArmResult) -> str:
+    if arm.pass_rate is None:
+        return "There is one arm and it has no scores."
+    graded = arm.attempts - arm.errors - arm.ungraded
+    return f"{arm.name} passed {arm.passed:,} of {graded:,} attempts ({percent(arm.pass_rate)}); there is no other arm to compare."
+
+
+def _names(report: Report, cases: list[int]) -> str:
+    return listing([report.plan.cases[case].id for case in cases])
+
+
+def _block(report: Report, contest: Contest) -> Ruling | None:
+    damaged, (low, high) = contest.retests.labelled("damage"), contest.limits
+    harm = f"{count(len(damaged), 'case is', 'cases are')} damaged ({_names(report, damaged)})"
+    if high < 0:
+        return "block", f"The candidate is worse ({contest.difference})" + (
+            f", and {harm}" if damaged else ""
+        )
+    if critical := [case for case in damaged if case in contest.retests.critical]:
+        harm = f"{count(len(critical), 'critical case is', 'critical cases are')} damaged ({_names(report, critical)})"
+        return "block", f"{harm}, which allow_damage does not cover; the total moved {contest.difference}"
+    if len(damaged) <= report.plan.allow_damage:
+        return None
+    if low > 0:
+        return "block", (
+            f"{harm}, beside a net gain ({contest.difference}); to accept that trade, set allow_damage: {len(damaged)}"
+        )
+    return "block", f"{harm}, although the total shows no clear change ({contest.difference})"
+
+
+def _no_worse(report: Report, contest: Contest) -> bool:
+    low, high = contest.limits
+    return low > -report.plan.margin or low == high == 0
+
+
+def _obstacle(report: Report, contest: Contest) -> str | None:
+    """What stands in the way of `keep`, however good the score."""
+    if not report.finished:
+        return "the run has not finished; run it again to resume"
+    if failures := contest.retests.critical_failures():
+        return (
+            f"the candidate failed the critical case {_names(report, failures)}, which the baseline never did"
+        )
+    return contest.economy.over_limit or contest.economy.unsure_limit
+
+
+def _keep(report: Report, contest: Contest) -> Ruling | None:
+    if _obstacle(report, contest) or not _no_worse(report, contest):
+        return None
+    price, repaired = contest.economy.price, contest.retests.labelled("repaired")
+    level = f"The candidate is no worse, within the margin ({contest.difference})"
+    if contest.limits[0] > 0:
+        reason = f"The candidate is better ({contest.difference})" + (f", for {price}" if price else "")
+    elif contest.economy.cheaper:
+        reason = f"{level}, for {price}"
+    elif repaired:
+        reason = f"{level}, and it repairs {_names(report, repaired)}"
+    else:
+        return None
+    if damaged := contest.retests.labelled("damage"):
+        reason += f"; allow_damage accepts the damage to {_names(report, damaged)}"
+    if suspects := contest.retests.labelled("suspect"):
+        reason += f"; {_names(report, suspects)} fell and could be neither confirmed nor cleared"
+    return "keep", reason
+
+
+def _delete(report: Report, contest: Contest) -> Ruling | None:
+    if not report.finished:
+        return None
+    (low, high), economy = contest.limits, contest.economy
+    baseline = report.plan.arms[0]
+    earlier = baseline.subject is not None and (baseline.subject.skills or "").startswith("git:")
+    action = "; revert the change" if earlier else ""
+    if low > 0 and economy.over_limit:
+        return "delete", f"The candidate is better ({contest.difference}), but {economy.over_limit}{action}"
+    if low <= 0 and (high < report.plan.margin or low == high) and not economy.cheaper:
+        price = f"takes {economy.price}" if economy.price and "more" in economy.price else "is no cheaper"
+        return (
+            "delete",
+            f"The candidate gains less than the margin, if anything ({contest.difference}), and {price}{action}",
+        )
+    return None
+
+
+def _unsure(report: Report, contest: Contest) -> Ruling:
+    comparison, (low, high) = contest.comparison, contest.limits
+    if comparison.p_value is None:
+        unit = "group" if comparison.groups and comparison.scope == "sampled" else "case"
+        have = count(comparison.groups or 0 if unit == "group" else comparison.count, unit)
+        return "inconclusive", (
+            f"The difference is {points(comparison.estimate)} points, but on {have} that says too little; "
+            f"use at least {FEWEST_UNITS} {unit}s"
+        )
+    if low > 0:
+        known = f"The candidate is better ({contest.difference})"
+    elif _no_worse(report, contest):
+        known = f"No gain shown: at most {points(high)} points, and no loss beyond the margin"
+    else:
+        known = f"Cannot tell: the change lies between {points(low)} and {points(high)} points"
+    if contest.economy.price:
+        known += f", for {contest.economy.price}"
+    if obstacle := _obstacle(report, contest):
+        return "inconclusive", f"{known}, but {obstacle}"
+    return "inconclusive", f"{known}; {_what_would_settle(report, contest)}"
+
+
+def _what_would_settle(report: Report, contest: Contest) -> str:
+    plan, comparison, (low, high) = report.plan, contest.comparison, contest.limits
+    if missing := sum(
+        arm.missing for arm in report.arms if arm.name in (comparison.baseline, comparison.candidate)
+    ):
+        return f"filling the {count(missing, 'missing attempt')} would narrow that"
+    # The nearest row of the table, if the estimate holds: clear of zero, or clear of the margin.
+    to_margin = plan.margin + comparison.estimate * (1 if contest.economy.cheaper else -1)
+    distance = max(abs(comparison.estimate), to_margin)
+    if distance <= 0:
+        return "with a margin of zero, equal arms can never be shown equal, so set one"
+    growth = max(growth_needed((high - low) / 2, distance), 1.25)
+    cases, repeats = math.ceil(comparison.count * growth), math.ceil(plan.repeats * growth)
+    options = f"about {cases:,} cases"
+    if comparison.scope == "bank":
+        options = f"about {repeats:,} repeats, or {cases:,} cases,"
+    return f"{options} would probably settle it"

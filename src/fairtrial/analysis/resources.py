@@ -1,0 +1,81 @@
+"""Comparing what two arms use: money, tokens and time."""
+
+import math
+
+import numpy as np
+
+from fairtrial.analysis.ledger import ArmLedger, Ledger
+from fairtrial.model.plan import Arm, Plan
+from fairtrial.model.report import Comparison, Metric, Totals, Verdict
+from fairtrial.model.value import Interval
+from fairtrial.stats.difference import group_means
+from fairtrial.stats.normal import FEWEST_UNITS, Floats
+from fairtrial.stats.ratio import ratio_of_totals, typical_ratio
+
+_COLUMNS: dict[Metric, str] = {"cost": "cost_usd", "tokens": "tokens", "seconds": "seconds"}
+
+
+def compare_resources(ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger) -> list[Comparison]:
+    return [found for metric in _COLUMNS if (found := compare_use(ledger, baseline, candidate, metric))]
+
+
+def compare_use(
+    ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger, metric: Metric
+) -> Comparison | None:
+    """The ratio of candidate to baseline. None where it is unknown, or zero in either arm."""
+    case, before, after = _pairs(baseline, candidate, _COLUMNS[metric])
+    usable = (before > 0) & (after > 0)
+    if not usable.any():
+        return None
+    log_ratios: Floats = np.log(after[usable] / before[usable])
+    difference = math.fsum(after) - math.fsum(before)
+    # Repeats of a case are not independent, so cases are the unit wherever there are enough of them.
+    if len(np.unique(case[usable])) >= FEWEST_UNITS:
+        log_ratios = group_means(log_ratios, case[usable])
+        present = np.bincount(case) > 0
+        before, after = (np.bincount(case, values)[present].astype(float) for values in (before, after))
+    typical = typical_ratio(log_ratios.round(12))
+    ratio, interval = ratio_of_totals(before, after)
+    return Comparison(
+        baseline=baseline.name,
+        candidate=candidate.name,
+        metric=metric,
+        estimate=typical.value,
+        intervals={"paired": typical.interval} if typical.interval else {},
+        scope="paired",
+        verdict=ratio_verdict(typical.interval, ledger.plan.margin),
+        count=len(log_ratios),
+        p_value=typical.p_value,
+        totals=Totals(ratio=ratio, interval=interval, difference=difference),
+    )
+
+
+def ratio_verdict(interval: Interval | None, margin: float) -> Verdict:
+    """Less is better."""
+    if interval is None:
+        return "inconclusive"
+    low, high = interval
+    if high < 1 or low > 1:
+        return "better" if high < 1 else "worse"
+    return "equivalent" if 1 / (1 + margin) <= low and high <= 1 + margin else "inconclusive"
+
+
+def _pairs(baseline: ArmLedger, candidate: ArmLedger, column: str) -> tuple[np.ndarray, Floats, Floats]:
+    """The case and both values of every block in which both arms answered and the value is known."""
+    width = max(baseline.repeat.max(initial=0), candidate.repeat.max(initial=0)) + 1
+    keys, values = [], []
+    for arm in (baseline, candidate):
+        known = ~np.isnan(arm.column(column))
+        if known.any():
+            known &= arm.answered
+        keys.append((arm.case * width + arm.repeat)[known])
+        values.append(arm.column(column)[known])
+    shared, first, second = np.intersect1d(keys[0], keys[1], return_indices=True)
+    return shared // width, values[0][first], values[1][second]
+
+
+def instruction_length(plan: Plan, arm: Arm) -> int:
+    """Characters of prompt and skills. Skill bodies count only where a task can load them."""
+    prompts = (getattr(arm.subject, name, None) or "" for name in ("system", "prompt"))
+    loads_bodies = not all(case.is_trigger for case in plan.cases)
+    return sum(map(len, prompts)) + sum(len(s.description) + loads_bodies * len(s.body) for s in arm.skills)

@@ -1,0 +1,122 @@
+"""Telling damage from churn: which cases to retest, and what their retests say."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+
+from fairtrial.analysis.ledger import PASS_SLACK, ArmLedger, Ledger
+from fairtrial.model.report import Label, Retest, Row
+from fairtrial.stats import damage
+from fairtrial.stats.damage import MOST_PAIRS, RetestState
+from fairtrial.stats.normal import ALPHA
+
+
+class Retests:
+    """Cases are named by their position in the plan. Screening votes choose them and never judge them."""
+
+    def __init__(self, ledger: Ledger, candidate: ArmLedger, rows: Iterable[Row] | None = None) -> None:
+        self._plan, self._baseline, self._candidate = ledger.plan, ledger.baseline, candidate
+        self.possible = self._plan.confirm and not self._plan.imported
+        before, after = ledger.baseline, candidate
+        self._repeats = np.minimum(before.votes + before.gaps, after.votes + after.gaps)
+        self.fell: list[int] = np.flatnonzero(
+            damage.screen(before.rates, after.rates, self._repeats)
+        ).tolist()
+        self.rose: list[int] = np.flatnonzero(
+            damage.screen(after.rates, before.rates, self._repeats)
+        ).tolist()
+        self.critical = {index for index, case in enumerate(self._plan.cases) if case.critical}
+        # A critical case gets its full count of pairs whatever the screen or `confirm` says.
+        watched = set() if self._plan.imported else self.critical
+        self.watched = sorted(watched.union(self.fell if self.possible else ()))
+        self._votes: dict[int, dict[int, dict[str, bool | None]]] = {}
+        for row in ledger.other_rows if rows is None else rows:
+            if row.phase == "confirm":
+                vote = None if row.score is None else row.score >= self._plan.pass_at - PASS_SLACK
+                self._votes.setdefault(ledger.position[row.case], {}).setdefault(row.repeat, {})[row.arm] = (
+                    vote
+                )
+
+    def pairs(self, case: int) -> list[tuple[bool, bool]]:
+        """The fresh (baseline, candidate) votes, leaving out pairs with a gap."""
+        blocks = self._votes.get(case, {})
+        both = (
+            (blocks[n].get(self._baseline.name), blocks[n].get(self._candidate.name)) for n in sorted(blocks)
+        )
+        return [(before, after) for before, after in both if before is not None and after is not None]
+
+    def summary(self, case: int) -> Retest | None:
+        if case not in self._votes:
+            return None
+        pairs = self.pairs(case)
+        return Retest(pairs=len(pairs), baseline=sum(p[0] for p in pairs), candidate=sum(p[1] for p in pairs))
+
+    def fall(self, case: int) -> RetestState:
+        return damage.retest(self.pairs(case), len(self.watched), may_give_up=case not in self.critical)
+
+    def rise(self, case: int) -> RetestState:
+        return damage.retest((pair[::-1] for pair in self.pairs(case)), len(self.rose))
+
+    def open_falls(self, pairs_run: int) -> list[int]:
+        """The watched cases that need another pair after this many."""
+        if pairs_run >= MOST_PAIRS:
+            return []
+        return [case for case in self.watched if case in self.critical or self.fall(case) == "open"]
+
+    def open_rises(self, pairs_run: int) -> list[int]:
+        if pairs_run >= MOST_PAIRS or not self.possible:
+            return []
+        return [case for case in self.rose if self.rise(case) == "open"]
+
+    def critical_failures(self) -> list[int]:
+        """Critical cases that the candidate failed at least once and the baseline never did."""
+
+        def failed(arm: ArmLedger, side: int, case: int) -> bool:
+            return bool(arm.passes[case] < arm.votes[case]) or not all(
+                pair[side] for pair in self.pairs(case)
+            )
+
+        return [
+            case
+            for case in sorted(self.critical)
+            if failed(self._candidate, 1, case) and not failed(self._baseline, 0, case)
+        ]
+
+    @cached_property
+    def labels(self) -> dict[int, Label]:
+        """The label of every case that met the screen or was retested."""
+        labels = {} if self.possible else self._exact_labels()
+        if self.possible:
+            risen: dict[RetestState, Label] = {
+                "confirmed": "repaired",
+                "not-reproduced": "churn",
+                "open": "moved",
+            }
+            labels = {case: risen[self.rise(case)] for case in self.rose}
+        fallen = set(self.fell)
+        for case in self.watched:
+            if (state := self.fall(case)) == "confirmed":
+                labels[case] = "damage"
+            elif case in fallen:
+                labels[case] = "churn" if state == "not-reproduced" else "suspect"
+        return labels
+
+    def _exact_labels(self) -> dict[int, Label]:
+        labels: dict[int, Label] = {}
+        sides: tuple[tuple[list[int], ArmLedger, ArmLedger, Label, Label], ...] = (
+            (self.fell, self._baseline, self._candidate, "damage", "suspect"),
+            (self.rose, self._candidate, self._baseline, "repaired", "moved"),
+        )
+        for cases, high, low, certain, unsure in sides:
+            # With one vote a side, a case can only have moved.
+            chosen = np.array(cases, dtype=np.int64)
+            chosen = chosen[self._repeats[chosen] > 1]
+            if len(chosen):
+                chances = damage.family_p(high.passes, high.votes, low.passes, low.votes, chosen)
+                for case, chance in zip(chosen.tolist(), chances.tolist(), strict=True):
+                    labels[case] = certain if chance <= ALPHA else unsure
+        return labels
+
+    def labelled(self, label: Label) -> list[int]:
+        return sorted(case for case, own in self.labels.items() if own == label)

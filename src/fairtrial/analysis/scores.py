@@ -1,0 +1,112 @@
+"""Comparing the scores of two arms."""
+
+import msgspec
+import numpy as np
+
+from fairtrial.analysis.ledger import ArmLedger, Ledger
+from fairtrial.model.report import Comparison, Verdict
+from fairtrial.model.value import Interval
+from fairtrial.stats.difference import Cells, Estimate, group_means, mostly_single, on_bank, on_sample, outer
+from fairtrial.stats.multiple import holm
+from fairtrial.stats.normal import ALPHA, FEWEST_UNITS, Z
+
+
+def compare_scores(
+    ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger, z: float = Z
+) -> Comparison | None:
+    """None when no case has a score in both arms."""
+    plan = ledger.plan
+    paired = (baseline.votes > 0) & (candidate.votes > 0)
+    if not paired.any():
+        return None
+    estimate = round(float(np.mean(candidate.means[paired] - baseline.means[paired])), 14) + 0.0
+    planned = (baseline.votes + baseline.gaps > 0) & (candidate.votes + candidate.gaps > 0)
+    groups = None if ledger.groups is None else ledger.groups[planned]
+    complete = not (baseline.gaps[planned].any() or candidate.gaps[planned].any())
+    # Missing attempts are filled both ways: first against the candidate, then for it.
+    fills = [
+        (
+            baseline.cells.filled(baseline.gaps, 1 - s).take(planned),
+            candidate.cells.filled(candidate.gaps, s).take(planned),
+        )
+        for s in ((0.0,) if complete else (0.0, 1.0))
+    ]
+
+    def sampled(before: Cells, after: Cells) -> Estimate:
+        differences = after.means - before.means
+        return on_sample(differences if groups is None else group_means(differences, groups), z)
+
+    banks, samples = [on_bank(*fill, z) for fill in fills], [sampled(*fill) for fill in fills]
+    (bank, bank_p), (sample, sample_p) = outer(banks[0], banks[-1]), outer(samples[0], samples[-1])
+    exact = complete and is_exact(ledger)
+    if exact:
+        bank, bank_p = (estimate, estimate), float(estimate == 0)
+    cases = int(planned.sum())
+    units = cases if groups is None else len(np.unique(groups))
+    if plan.scope == "sampled":
+        interval, p_value, enough = sample, sample_p, units >= FEWEST_UNITS
+    else:
+        interval, p_value, enough = (
+            bank,
+            bank_p,
+            exact or cases >= FEWEST_UNITS or not mostly_single(*fills[0]),
+        )
+    return Comparison(
+        baseline=baseline.name,
+        candidate=candidate.name,
+        metric="score",
+        estimate=estimate,
+        intervals={"bank": bank, "sampled": sample},
+        scope=plan.scope,
+        verdict=score_verdict(interval, plan.margin) if enough else "inconclusive",
+        count=int(paired.sum()),
+        groups=None if groups is None else units,
+        p_value=p_value if enough else None,
+    )
+
+
+def score_verdict(interval: Interval, margin: float) -> Verdict:
+    low, high = interval
+    if low > 0 or high < 0:
+        return "better" if low > 0 else "worse"
+    return "equivalent" if low == high or (-margin < low and high < margin) else "inconclusive"
+
+
+def is_exact(ledger: Ledger) -> bool:
+    """Whether the plan says that the subject is deterministic, and the twin and every repeat bear it out."""
+    twin = ledger.twin
+    if not ledger.plan.deterministic or twin is None or twin.gaps.any():
+        return False
+    return varying_cases(ledger) == 0
+
+
+def varying_cases(ledger: Ledger) -> int:
+    """How many cases scored differently under the same conditions."""
+    varied = np.zeros(len(ledger.plan.cases), bool)
+    for arm in ledger.arms:
+        varied |= arm.count(np.abs(arm.score - arm.means[arm.case]) > 1e-9) > 0
+    if ledger.twin:
+        varied |= np.abs(ledger.twin.means - ledger.baseline.means) > 1e-9
+    return int(varied.sum())
+
+
+def corrected(comparisons: list[Comparison], margin: float) -> list[Comparison]:
+    """A family of comparisons in which a difference is named only if it survives Holm's correction."""
+    results = []
+    adjusted = holm([1.0 if c.p_value is None else c.p_value for c in comparisons])
+    for comparison, p_value in zip(comparisons, adjusted, strict=True):
+        verdict, (low, high) = comparison.verdict, comparison.intervals[comparison.scope]
+        if verdict in ("better", "worse") and p_value > ALPHA:
+            verdict = "equivalent" if -margin < low and high < margin else "inconclusive"
+        results.append(msgspec.structs.replace(comparison, verdict=verdict, p_adjusted=p_value))
+    return results
+
+
+def side_comparisons(ledger: Ledger) -> list[Comparison]:
+    """The candidate against the previous version, and each variant against the baseline."""
+    pairs = [(ledger.baseline, variant) for variant in ledger.variants]
+    if ledger.previous and ledger.candidate:
+        pairs.insert(0, (ledger.previous, ledger.candidate))
+    return corrected(
+        [found for pair in pairs if (found := compare_scores(ledger, *pair))], ledger.plan.margin
+    )

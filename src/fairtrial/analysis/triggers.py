@@ -1,0 +1,84 @@
+"""Trigger results by skill, and who took the requests that were lost."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from fairtrial.analysis.ledger import ArmLedger, Ledger
+from fairtrial.model.cases import Case
+from fairtrial.model.findings import Finding
+from fairtrial.model.report import Row, SkillResult, Tally
+
+ANY_SKILL = "(any skill)"
+
+
+def skill_results(ledger: Ledger) -> tuple[SkillResult, ...]:
+    """Counted from the skills that each attempt used, so that triggering is scored apart from the task."""
+    asked = {case.skill or ANY_SKILL for case in ledger.plan.cases if case.should_trigger is not None}
+    if not asked:
+        return ()
+    lengths = {arm.name: {s.name: len(s.description) for s in arm.arm.skills} for arm in ledger.arms}
+    outcomes: Counter[tuple[str, str, bool | None, bool]] = Counter()
+    lost: dict[str, dict[str, Counter[str]]] = {}
+    for arm in ledger.arms:
+        for _, case, row, right in _choices(ledger, arm):
+            skill = case.skill or ANY_SKILL
+            outcomes[skill, arm.name, case.should_trigger, right] += 1
+            if case.should_trigger and not right and row.status == "ok":
+                lost.setdefault(skill, {}).setdefault(arm.name, Counter())[_taker(row)] += 1
+
+    def tallies(skill: str, wanted: bool) -> dict[str, Tally]:
+        counts = {arm: [outcomes[skill, arm, wanted, right] for right in (True, False)] for arm in lengths}
+        return {arm: Tally(passed=both[0], attempts=sum(both)) for arm, both in counts.items()}
+
+    return tuple(
+        SkillResult(
+            name=skill,
+            should_trigger=tallies(skill, True),
+            should_not_trigger=tallies(skill, False),
+            description_length={arm: own.get(skill) for arm, own in lengths.items()},
+            lost_to={arm: dict(takers.most_common()) for arm, takers in lost.get(skill, {}).items()},
+        )
+        for skill in sorted(asked.union(*lengths.values()))
+    )
+
+
+def destinations(ledger: Ledger) -> dict[int, str]:
+    """For each trigger case that the candidate (or the only arm) got wrong, what it most often chose."""
+    chosen: dict[int, Counter[str]] = {}
+    for index, _, row, right in _choices(ledger, ledger.candidate or ledger.baseline):
+        if not right and row.status == "ok":
+            chosen.setdefault(index, Counter())[_taker(row)] += 1
+    return {index: takers.most_common(1)[0][0] for index, takers in chosen.items()}
+
+
+def dead_instrument(ledger: Ledger) -> Iterator[Finding]:
+    positives = [
+        right for arm in ledger.arms for _, case, _, right in _choices(ledger, arm) if case.should_trigger
+    ]
+    if positives and not any(positives):
+        yield Finding(
+            code="dead-instrument",
+            blocking=True,
+            message=f"None of {len(positives):,} attempts that should have used a skill did, in any arm, so the "
+            "trial cannot see a difference. Check that the skills reach the subject under the names that the "
+            "cases use, that the model can call tools, and that the timeout leaves it time to choose.",
+        )
+
+
+def _choices(ledger: Ledger, arm: ArmLedger) -> Iterator[tuple[int, Case, Row, bool]]:
+    """Each attempt whose choice of skill is known, and whether it was right. A crash is never right."""
+    cases = ledger.plan.cases_of(arm.arm)
+    if not any(case.should_trigger is not None for case in cases):
+        return
+    for index, row in zip(arm.case.tolist(), arm.rows, strict=True):
+        case = cases[index]
+        if case.should_trigger is None or row.status == "error":
+            continue
+        if row.status == "failed":
+            yield index, case, row, False
+        elif row.skills is not None:
+            yield index, case, row, case.triggered_by(row.skills) == case.should_trigger
+
+
+def _taker(row: Row) -> str:
+    return row.skills[0] if row.skills else "none"

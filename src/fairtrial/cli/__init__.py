@@ -1,0 +1,51 @@
+"""The command line. Each command is one workflow and one render.
+
+Commands import their workflow when they run, so that --help stays quick.
+"""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from fairtrial.cli import trials
+from fairtrial.model.errors import FairtrialError
+from fairtrial.model.version import VERSION
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for command in (trials.demo, trials.init, trials.check, trials.run, trials.report):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"fairtrial {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Tell whether a change to a skill, prompt, model or command helped, hurt or did nothing.
+
+    Example: fairtrial demo
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="fairtrial")
+    except FairtrialError as error:
+        from fairtrial.cli.output import say
+
+        say(f"fairtrial: {error}")
+        sys.exit(error.exit_status)

@@ -1,0 +1,39 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+class Format(StrEnum):
+    terminal = "terminal"
+    json = "json"
+
+
+class Required(StrEnum):
+    keep = "keep"
+    trim = "trim"
+    delete = "delete"
+    measured = "measured"
+    inconclusive = "inconclusive"
+    block = "block"
+    retire = "retire"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", "-f", help="What to print on stdout.")]
+DetailsOption = Annotated[bool, typer.Option("--details", help="Show every case, skill and figure.")]
+OutOption = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="The run folder. By default a new one in fairtrial-runs."),
+]
+RequireOption = Annotated[
+    list[Required] | None,
+    typer.Option(
+        "--require",
+        metavar="OUTCOME",
+        help="Exit 1 unless this is the outcome, and not provisional. Repeatable.",
+    ),
+]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before a paid run.")]

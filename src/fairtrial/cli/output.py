@@ -1,0 +1,57 @@
+"""Printing a result, and the exit status that follows from it."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from typing import TextIO
+
+import typer
+
+from fairtrial.model.report import Report
+from fairtrial.render import Printable, for_terminal, format_report
+
+_WIDEST = 120
+
+
+def say(message: str) -> None:
+    from fairtrial.render.terminal import printable
+
+    print(printable(message), file=sys.stderr)
+
+
+def show(
+    result: Printable, format: str = "terminal", *, details: bool = False, stream: TextIO | None = None
+) -> None:
+    stream = stream or sys.stdout
+    if format == "terminal":
+        live = stream.isatty()
+        color = live and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        width = min(shutil.get_terminal_size().columns, _WIDEST) if live else 80
+        text = for_terminal(result, details=details, width=width, color=color)
+        data = text.encode(stream.encoding or "utf-8", errors="replace")
+    else:
+        data = format_report(result, format, details=details).encode()
+    stream.flush()
+    stream.buffer.write(data)
+    stream.flush()
+
+
+def finish(
+    result: Printable, format: str, details: bool = False, required: Sequence[str] | None = None
+) -> None:
+    """Print the result and exit with its status."""
+    show(result, format, details=details)
+    if blocking := [finding for finding in result.findings if finding.blocking]:
+        if format != "terminal":
+            say(f"fairtrial: {blocking[0].message}")
+        raise typer.Exit(3)
+    decision = result.decision if isinstance(result, Report) else None
+    if decision is None:
+        return
+    if required and (decision.outcome not in required or decision.provisional):
+        found = f"{decision.outcome}{' (provisional)' if decision.provisional else ''}"
+        say(f"fairtrial: the outcome is {found}, and --require asks for {' or '.join(required)}.")
+        raise typer.Exit(1)
+    if decision.outcome in ("block", "retire"):
+        raise typer.Exit(1)

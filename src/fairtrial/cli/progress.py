@@ -1,0 +1,98 @@
+"""Talking to the user during a run, always on stderr."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import typer
+
+from fairtrial.cli.output import say, show
+from fairtrial.model.errors import Interrupted
+from fairtrial.model.preview import Preview, Progress
+from fairtrial.model.wording import dollars
+
+if TYPE_CHECKING:
+    import rich.progress
+
+_PHASES = {
+    "screen": "Running",
+    "confirm": "Retesting",
+    "retry": "Retrying",
+    "trim": "Confirming",
+    "warmup": "Warming up",
+}
+_SECONDS_BETWEEN_LOG_LINES = 15
+
+
+def approval(yes: bool) -> Callable[[Preview], bool] | None:
+    """How to ask before a paid run, if there is anyone to ask."""
+
+    def ask(preview: Preview) -> bool:
+        if not preview.paid or any(finding.blocking for finding in preview.findings):
+            return True
+        show(preview, stream=sys.stderr)
+        return typer.confirm("Run it?", default=False, err=True)
+
+    return ask if not yes and sys.stdin.isatty() and sys.stderr.isatty() else None
+
+
+@contextlib.contextmanager
+def watching() -> Iterator[Callable[[Progress], None]]:
+    """Show progress, and keep whatever the user's own code prints out of the report on stdout."""
+    display = _Display()
+    try:
+        with contextlib.redirect_stdout(sys.stderr), contextlib.closing(display):
+            yield display.update
+    except Interrupted as stop:
+        say(str(stop))
+        raise typer.Exit(130) from None
+
+
+class _Display:
+    """A bar on a terminal; elsewhere a line now and then, so that a log stays short."""
+
+    def __init__(self) -> None:
+        self._live = sys.stderr.isatty()
+        self._bar: rich.progress.Progress | None = None
+        self._last_line = time.monotonic()
+
+    def update(self, progress: Progress) -> None:
+        if progress.notice:
+            say(progress.notice)
+        if not self._live and time.monotonic() - self._last_line < _SECONDS_BETWEEN_LOG_LINES:
+            return
+        phase = _PHASES.get(progress.phase, progress.phase)
+        spent = f"{dollars(progress.spent_usd)} spent" if progress.spent_usd is not None else ""
+        if self._live:
+            bar = self._bar = self._bar or _start_bar(progress)
+            bar.update(
+                bar.task_ids[0], description=phase, completed=progress.done, total=progress.total, spent=spent
+            )
+        else:
+            self._last_line = time.monotonic()
+            say(f"{phase}: {progress.done:,} of {progress.total:,} attempts. {spent}".strip())
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+
+def _start_bar(progress: Progress) -> "rich.progress.Progress":
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (
+        "{task.description}",
+        bars.BarColumn(24),
+        bars.MofNCompleteColumn(),
+        "attempts",
+        bars.TimeRemainingColumn(),
+        "left",
+        "{task.fields[spent]}",
+    )
+    bar = bars.Progress(*columns, console=Console(stderr=True), transient=True, speed_estimate_period=600)
+    bar.add_task("", total=progress.total, completed=progress.done, spent="")
+    bar.start()
+    return bar

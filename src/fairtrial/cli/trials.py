@@ -1,0 +1,89 @@
+"""The commands that make, check, run and report a trial."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import fairtrial
+from fairtrial.cli.options import DetailsOption, Format, FormatOption, OutOption, RequireOption, YesOption
+
+PlanArgument = Annotated[Path, typer.Argument(metavar="PLAN", help="The plan file.")]
+
+
+def demo(
+    out: OutOption = None, format: FormatOption = Format.terminal, details: DetailsOption = False
+) -> None:
+    """Run the bundled trial on the embedded router. It needs no key.
+
+    Example: fairtrial demo --details
+    """
+    from fairtrial.cli.output import show
+    from fairtrial.cli.progress import watching
+
+    with watching() as on_progress:
+        result = fairtrial.demo(out, on_progress=on_progress)
+    # The demo has done its job whatever it decides, so its outcome is not the exit status.
+    show(result, format, details=details)
+
+
+def init(
+    template: Annotated[
+        str, typer.Argument(help="python, command, openai, anthropic, triggers or demo.")
+    ] = "python",
+    folder: Annotated[Path, typer.Option("--dir", metavar="DIR", help="Where to write.")] = Path(),
+) -> None:
+    """Write a commented plan and cases that run as they are.
+
+    Example: fairtrial init openai --dir my-trial
+    """
+    plan = fairtrial.init(template, folder)
+    print(f"Wrote {plan} and its cases. Next:\n  fairtrial check {plan}\n  fairtrial run {plan}")
+
+
+def check(plan: PlanArgument, format: FormatOption = Format.terminal) -> None:
+    """Show a plan's calls, cost and power, and check it, for free.
+
+    Example: fairtrial check plan.yaml
+    """
+    from fairtrial.cli.output import finish
+    from fairtrial.cli.progress import watching
+
+    with watching():
+        result = fairtrial.check(plan)
+    finish(result, format)
+
+
+def run(
+    plan: PlanArgument,
+    out: OutOption = None,
+    format: FormatOption = Format.terminal,
+    details: DetailsOption = False,
+    require: RequireOption = None,
+    yes: YesOption = False,
+) -> None:
+    """Run a trial, or resume its unfinished run.
+
+    Example: fairtrial run plan.yaml --require keep
+    """
+    from fairtrial.cli.output import finish
+    from fairtrial.cli.progress import approval, watching
+
+    with watching() as on_progress:
+        result = fairtrial.run(plan, out, approve=approval(yes), on_progress=on_progress)
+    finish(result, format, details, require)
+
+
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The run folder.")],
+    format: FormatOption = Format.terminal,
+    details: DetailsOption = False,
+    require: RequireOption = None,
+) -> None:
+    """Recompute a run's report from its records, with no calls.
+
+    Example: fairtrial report fairtrial-runs/plan-1 --format json
+    """
+    from fairtrial.cli.output import finish
+
+    finish(fairtrial.report(folder), format, details, require)

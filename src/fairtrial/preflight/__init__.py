@@ -1,0 +1,12 @@
+"""Free checks before a run. What they observe becomes records."""
+
+from collections.abc import Mapping
+
+from fairtrial.model.calls import Grader, Subject
+from fairtrial.model.plan import Plan
+from fairtrial.model.records import Observation
+from fairtrial.preflight.arms import check_arms, check_skill_names
+
+
+async def preflight(plan: Plan, subjects: Mapping[str, Subject], grader: Grader) -> list[Observation]:
+    return [*check_arms(plan), *check_skill_names(plan)]

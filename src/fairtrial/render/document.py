@@ -1,0 +1,57 @@
+"""What a report says, apart from how any format draws it. All text here is plain, never markup."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["good", "bad", "unsure", "plain"]
+
+
+@dataclass(frozen=True)
+class Headline:
+    word: str
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    text: str
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Facts:
+    """Labels with a phrase or a sentence each."""
+
+    items: list[tuple[str, str]]
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: list[str]
+    rows: list[list[str]]
+    # One letter for each column: l or r.
+    align: str
+    # How many rows the short form shows. Put the rows that matter first.
+    brief: int | None = None
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Lines that only make sense in a fixed-width font."""
+
+    lines: list[str]
+
+
+Part = Headline | Paragraph | Facts | Table | Drawing
+
+
+@dataclass(frozen=True)
+class Section:
+    # A stable name, by which a format may add a picture.
+    key: str
+    title: str
+    parts: list[Part]
+    # Left out of the terminal's short form.
+    detail: bool = False

@@ -1,0 +1,27 @@
+"""The sections of each kind of report, in reading order. Every format draws these same sections."""
+
+from fairtrial.model.preview import Preview
+from fairtrial.model.report import Report
+from fairtrial.render.document import Section
+from fairtrial.render.sections import cases, outcome, scores
+from fairtrial.render.sections.preview import preview_sections
+
+_REPORT = (
+    outcome.decision,
+    outcome.findings,
+    scores.arms,
+    scores.differences,
+    cases.moved,
+    scores.kinds,
+    cases.skills,
+    scores.reliability,
+    cases.every_case,
+    outcome.configuration,
+    outcome.closing,
+)
+
+
+def sections_of(report: Report | Preview) -> list[Section]:
+    if isinstance(report, Preview):
+        return list(preview_sections(report))
+    return [section for part in _REPORT for section in part(report)]

@@ -1,0 +1,95 @@
+"""Single cases and single skills."""
+
+from collections.abc import Iterator
+
+from fairtrial.model.report import CaseResult, Report, SkillResult
+from fairtrial.model.wording import count
+from fairtrial.render.document import Paragraph, Part, Section, Table
+from fairtrial.render.sections.scores import compared_arms, share
+
+LABEL_ORDER = ("damage", "suspect", "repaired", "churn", "moved", "steady")
+_MOST_DOTS = 10
+
+
+def dots(scores: list[float | None], pass_at: float) -> str:
+    """One mark a vote: passed, partly right, failed or missing."""
+    marks = ["?" if s is None else "●" if s >= pass_at - 1e-9 else "◐" if s else "○" for s in scores]
+    return f"{marks.count('●')}/{len(marks)}" if len(marks) > _MOST_DOTS else "".join(marks) or "-"
+
+
+def _votes(report: Report, case: CaseResult, names: list[str], between: str) -> str:
+    return between.join(dots(case.votes[name], report.plan.pass_at) for name in names)
+
+
+def _evidence(case: CaseResult) -> str:
+    parts = []
+    if retest := case.retest:
+        parts.append(f"retest {retest.baseline}/{retest.pairs} -> {retest.candidate}/{retest.pairs}")
+    if case.went_to:
+        parts.append("chose none" if case.went_to == "none" else f'went to "{case.went_to}"')
+    return ", ".join(parts)
+
+
+def _by_label(cases: list[CaseResult]) -> list[CaseResult]:
+    return sorted(cases, key=lambda case: LABEL_ORDER.index(case.label))
+
+
+def moved(report: Report) -> Iterator[Section]:
+    names = compared_arms(report)
+    cases = _by_label([case for case in report.cases if case.label != "steady" or case.retest])
+    parts: list[Part] = []
+    if cases:
+        rows = [[case.label, case.id, _votes(report, case, names, " -> "), _evidence(case)] for case in cases]
+        parts.append(Table(["", "case", "votes", ""], rows, "llll", brief=6))
+    if names and (narrow := [case.id for case in report.cases if names[-1] in case.narrow]):
+        parts.append(
+            Paragraph(
+                f"{names[-1]} passed {count(len(narrow), 'case')} only narrowly, by a split vote.", quiet=True
+            )
+        )
+    yield Section("moved", "Cases that moved", parts)
+
+
+def every_case(report: Report) -> Iterator[Section]:
+    names = [arm.name for arm in report.arms]
+    rows = [
+        [case.id, case.label, _votes(report, case, names, " "), ", ".join(case.narrow)]
+        for case in _by_label(list(report.cases))
+    ]
+    if rows:
+        key = Paragraph(
+            f"Votes of {', '.join(names)}: ● passed, ◐ partly right, ○ failed, ? missing.", quiet=True
+        )
+        yield Section(
+            "cases",
+            "Every vote",
+            [key, Table(["case", "label", "votes", "narrow pass in"], rows, "llll")],
+            detail=True,
+        )
+
+
+def skills(report: Report) -> Iterator[Section]:
+    if not report.skills or not any(arm.cases for arm in report.arms):
+        return
+    names = compared_arms(report)
+
+    def loss(skill: SkillResult) -> int:
+        sides = (skill.should_trigger, skill.should_not_trigger)
+        misses = [sum(side[name].attempts - side[name].passed for side in sides) for name in names]
+        return misses[-1] - (misses[0] if len(names) > 1 else 0)
+
+    rows = [
+        [
+            skill.name,
+            " -> ".join(share(skill.should_trigger[name]) for name in names),
+            " -> ".join(share(skill.should_not_trigger[name]) for name in names),
+            " -> ".join(str(skill.description_length[name] or "-") for name in names),
+            ", ".join(list(skill.lost_to.get(names[-1], ()))[:2]),
+        ]
+        for skill in sorted(report.skills, key=loss, reverse=True)
+    ]
+    yield Section(
+        "skills",
+        "Skills",
+        [Table(["skill", "triggered", "held back", "length", "lost to"], rows, "lrrrl", brief=3)],
+    )

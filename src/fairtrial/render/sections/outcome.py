@@ -1,0 +1,104 @@
+"""The decision, the findings, and what the trial cost and cannot show."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from fairtrial.model.findings import Finding
+from fairtrial.model.records import Stopped
+from fairtrial.model.report import Cost, Report
+from fairtrial.model.wording import count, dollars, shorten
+from fairtrial.render.document import Facts, Headline, Paragraph, Part, Section, Table, Tone
+
+TONES: dict[str, Tone] = {
+    "keep": "good",
+    "trim": "good",
+    "block": "bad",
+    "retire": "bad",
+    "invalid": "bad",
+    "delete": "bad",
+    "inconclusive": "unsure",
+}
+_EVIDENCE = {"smoke": "a smoke trial of under six cases", "single-run": "a single run of each case"}
+
+
+def decision(report: Report) -> Iterator[Section]:
+    if report.decision is None:
+        return
+    outcome = report.decision.outcome
+    parts: list[Part] = [Headline(outcome.upper(), report.decision.reason, TONES.get(outcome, "plain"))]
+    if report.decision.provisional:
+        parts.append(Paragraph(f"Provisional: this is {_EVIDENCE[report.evidence]}, not a benchmark."))
+    last = report.observations[-1] if report.observations else None
+    if not report.finished and isinstance(last, Stopped) and last.message:
+        if all(last.message not in finding.message for finding in report.findings):
+            parts.append(Paragraph(last.message))
+    yield Section("decision", "", parts)
+
+
+def findings(report: Report) -> Iterator[Section]:
+    reason = report.decision.reason if report.decision else ""
+    yield from finding_sections([finding for finding in report.findings if finding.message not in reason])
+
+
+def finding_sections(found: Sequence[Finding]) -> Iterator[Section]:
+    levels: tuple[tuple[bool, Tone], ...] = ((True, "bad"), (False, "unsure"))
+    groups = [
+        Facts([(f.code, f.message) for f in found if f.blocking == blocking], tone)
+        for blocking, tone in levels
+    ]
+    yield Section("findings", "Findings", [group for group in groups if group.items])
+
+
+def configuration(report: Report) -> Iterator[Section]:
+    plan = report.plan
+    rules = f"{count(len(plan.cases), 'case')}, {count(plan.repeats, 'repeat')}, margin {plan.margin * 100:g} points, scope {plan.scope}"
+    items = [("Claim", report.claim), ("Rules", rules + ("" if plan.seed is None else f", seed {plan.seed}"))]
+    items += [
+        (a.name, shorten(msgspec.json.encode(a.subject).decode(), 600))
+        for a in plan.arms
+        if a.subject and a.role != "twin"
+    ]
+    parts: list[Part] = [Facts(items)]
+    if report.gates:
+        rows = [
+            [
+                g.arm,
+                g.metric,
+                f"{g.min or 0:.1%} to {1 if g.max is None else g.max:.1%}",
+                "unknown" if g.value is None else f"{g.value:.1%}",
+                "met" if g.met else "missed",
+            ]
+            for g in report.gates
+        ]
+        parts.append(Table(["gate on", "metric", "band", "result", ""], rows, "llrrl"))
+    yield Section("configuration", "Configuration", parts, detail=True)
+
+
+def closing(report: Report) -> Iterator[Section]:
+    lines = list(report.limits)
+    if report.cost and report.cost.calls:
+        lines.append(spending(report.cost))
+    if report.folder:
+        lines.append(f"Run folder: {report.folder}")
+    yield Section("closing", "Cost and limits", [Paragraph(line, quiet=True) for line in lines])
+
+
+def spending(cost: Cost) -> str:
+    extras = {
+        "confirm": "in retests",
+        "trim": "to confirm a trim",
+        "retried": "retried",
+        "warmup": "to warm up",
+    }
+    shares = [
+        f"{cost.calls_by_phase[phase]:,} {words}"
+        for phase, words in extras.items()
+        if phase in cost.calls_by_phase
+    ]
+    line = count(cost.calls, "call") + (f" ({', '.join(shares)})" if shares else "")
+    if cost.grading_calls:
+        line += f" and {cost.grading_calls:,} gradings by a judge ({dollars(cost.grading_usd)})"
+    if cost.total_usd is None and cost.known_usd:
+        return f"{line}; at least {dollars(cost.known_usd)} in all, as {cost.unpriced_calls:,} have no price."
+    return f"{line}; total cost {dollars(cost.total_usd)}."

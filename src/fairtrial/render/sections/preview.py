@@ -1,0 +1,41 @@
+"""What `check` says before a run."""
+
+from collections.abc import Iterator
+
+from fairtrial.model.preview import Preview
+from fairtrial.model.wording import count, dollars
+from fairtrial.render.document import Facts, Headline, Paragraph, Section, Table
+from fairtrial.render.sections.outcome import finding_sections
+
+
+def likely_cost(amount: float | None) -> str:
+    return "cost unknown" if amount is None else f"about {dollars(amount)}" if amount else "free"
+
+
+def preview_sections(preview: Preview) -> Iterator[Section]:
+    blocked = any(finding.blocking for finding in preview.findings)
+    size = f"{count(preview.cases, 'case')} × {count(preview.repeats, 'repeat')} × {count(len(preview.arms), 'arm')}"
+    text = f"{size} = {count(preview.calls, 'call')}, {likely_cost(preview.cost_usd)}; retests come on top."
+    yield Section(
+        "decision", "", [Headline("INVALID" if blocked else "READY", text, "bad" if blocked else "good")]
+    )
+    yield from finding_sections(preview.findings)
+    rows = [[arm.name, arm.subject, f"{arm.calls:,}", likely_cost(arm.cost_usd)] for arm in preview.arms]
+    yield Section("arms", "Arms", [Table(["", "subject", "calls", "cost"], rows, "llrr")])
+    facts = [("Claim", preview.claim)]
+    facts += [
+        (arm.name, f"{setting}: {how}") for arm in preview.arms for setting, how in arm.differences.items()
+    ]
+    if preview.kinds:
+        facts.append(("Kinds", ", ".join(f"{number:,} {kind}" for kind, number in preview.kinds.items())))
+    if preview.smallest_effect is not None:
+        facts.append(
+            (
+                "Can detect",
+                f"a drop of about {preview.smallest_effect * 100:.0f} points or more, if the noise is typical",
+            )
+        )
+    if preview.budget_usd:
+        facts.append(("Budget", f"stops at {dollars(preview.budget_usd)}, and can be resumed"))
+    yield Section("plan", "The plan", [Facts(facts)])
+    yield Section("closing", "Limits", [Paragraph(limit, quiet=True) for limit in preview.limits])

@@ -1,0 +1,155 @@
+"""The arms, their differences and the noise floor."""
+
+from collections.abc import Callable, Iterator
+
+from fairtrial.model.report import ArmResult, Comparison, Floor, Noise, Report, Tally
+from fairtrial.model.wording import change, count, dollars, duration, percent, points, points_range
+from fairtrial.render.document import Facts, Paragraph, Section, Table
+
+
+def arms(report: Report) -> Iterator[Section]:
+    if not any(arm.cases for arm in report.arms):
+        return
+    # A column is shown when some arm has something to say in it.
+    columns: dict[str, Callable[[ArmResult], str | None]] = {
+        "cases passed": lambda arm: f"{arm.majority_passed:,}/{arm.cases:,}",
+        "split": lambda arm: f"{arm.split:,}",
+        "score": lambda arm: None if arm.mean is None else f"{arm.mean:.1%}",
+        "crashed": lambda arm: f"{arm.failed:,}" if arm.failed else None,
+        "errors": lambda arm: f"{arm.errors:,}" if arm.errors else None,
+        "ungraded": lambda arm: f"{arm.ungraded:,}" if arm.ungraded else None,
+        "tokens/call": lambda arm: None if arm.tokens_per_call is None else f"{arm.tokens_per_call:,.0f}",
+        "cost": lambda arm: dollars(arm.cost_usd) if arm.cost_usd else None,
+    }
+    shown = {name: cell for name, cell in columns.items() if any(map(cell, report.arms))}
+    rows = [[arm.name, *(cell(arm) or "-" for cell in shown.values())] for arm in report.arms]
+    yield Section("arms", "Arms", [Table(["", *shown], rows, "l" + "r" * len(shown))])
+
+
+def differences(report: Report) -> Iterator[Section]:
+    items: list[tuple[str, str]] = []
+    for index, comparison in enumerate(report.comparisons):
+        if comparison.metric != "score":
+            if comparison.metric != "seconds":
+                items.append((comparison.metric.capitalize(), ratio_in_words(comparison)))
+        elif index == 0 and comparison.p_adjusted is None:
+            items += _deciding(comparison)
+        else:
+            interval = points_range(comparison.intervals[comparison.scope])
+            against = f"against {comparison.baseline}: {points(comparison.estimate)} points ({interval})"
+            items.append((comparison.candidate, f"{against}, {comparison.verdict}"))
+    if report.noise and report.noise.cases:
+        items.append(("Noise floor", noise_in_words(report.noise)))
+    yield Section("differences", "Differences, with 95% intervals", [Facts(items)] if items else [])
+
+
+def _deciding(comparison: Comparison) -> list[tuple[str, str]]:
+    labels = {
+        "bank": f"On these {comparison.count:,} cases" if comparison.count > 1 else "On this case",
+        "sampled": f"On groups like these {comparison.groups:,}"
+        if comparison.groups
+        else "On cases like them",
+    }
+    return [
+        (
+            labels[scope],
+            f"{points(comparison.estimate)} points ({points_range(interval)})"
+            + (f", {comparison.verdict} (this one decides)" if scope == comparison.scope else ""),
+        )
+        for scope, interval in comparison.intervals.items()
+    ]
+
+
+def ratio_in_words(comparison: Comparison) -> str:
+    words = f"{change(comparison.estimate)} on a typical case"
+    if interval := comparison.interval:
+        words += f" (×{interval[0]:.2f} to ×{interval[1]:.2f})"
+    if totals := comparison.totals:
+        size = abs(totals.difference)
+        amount = {"cost": dollars(size), "tokens": f"{size:,.0f}", "seconds": duration(size)}[
+            comparison.metric
+        ]
+        words += f"; {amount} {'less' if totals.difference < 0 else 'more'} in all"
+        if totals.interval:
+            words += f" (×{totals.interval[0]:.2f} to ×{totals.interval[1]:.2f})"
+    return words
+
+
+def noise_in_words(noise: Noise) -> str:
+    if noise.flips is None:
+        return "unknown: there is one repeat and no twin"
+    runs = "identical runs" if noise.basis == "twin" else "the baseline's first two repeats"
+    words = f"{count(noise.flips, 'case')} flipped between {runs}"
+    if noise.expected_range:
+        words += f"; expect {_expected(noise)}" + (
+            "" if noise.basis == "twin" else " between majorities of three"
+        )
+    elif noise.repeat_flips is not None:
+        words += f"; {noise.repeat_flips:.1f} on average between single repeats"
+    return words
+
+
+def _expected(floor: Floor) -> str:
+    if floor.expected_range:
+        return f"{floor.expected_range[0]:.0f} to {floor.expected_range[1]:.0f}"
+    return "-" if floor.repeat_flips is None else f"{floor.repeat_flips:.1f}"
+
+
+def share(tally: Tally) -> str:
+    return f"{tally.passed:,}/{tally.attempts:,}" if tally.attempts else "-"
+
+
+def compared_arms(report: Report) -> list[str]:
+    return [arm.name for arm in report.arms if arm.role in ("baseline", "candidate")]
+
+
+def kinds(report: Report) -> Iterator[Section]:
+    noise = report.noise
+    if noise is None or not noise.cases:
+        return
+    advice = [Paragraph(noise.advice)] if noise.advice else []
+    if not report.kinds:
+        yield Section("noise", "Noise", [*advice], detail=True)
+        return
+    names, rows = compared_arms(report), []
+    for kind in report.kinds:
+        floor = noise.by_kind[kind.name]
+        seen = ("-" if number is None else f"{number:,}" for number in (floor.split, floor.flips))
+        rows.append([kind.name, *(share(kind.arms[name]) for name in names), *seen, _expected(floor)])
+    table = Table(
+        ["votes passed", *names, "split", "flips", "expected"], rows, "l" + "r" * (len(names) + 3), brief=6
+    )
+    yield Section("noise", "Results and noise by kind", [table, *advice])
+
+
+def reliability(report: Report) -> Iterator[Section]:
+    if not any(arm.cases for arm in report.arms):
+        return
+    rows = [
+        [
+            arm.name,
+            " to ".join(map(percent, arm.mean_interval or ())) or "-",
+            " ".join(f"{chance:.1%}" for chance in arm.pass_hat_k) or "-",
+            duration(arm.seconds.median) if arm.seconds else "-",
+            "-" if arm.cached_tokens is None else f"{arm.cached_tokens:,}",
+            "-" if arm.interventions is None else f"{arm.interventions:,}",
+        ]
+        for arm in report.arms
+    ]
+    facts = [("Time", ratio_in_words(c)) for c in report.comparisons if c.metric == "seconds"]
+    if twin := report.noise and report.noise.twin:
+        facts.append(
+            (
+                "Twin",
+                f"{points(twin.estimate)} points ({points_range(twin.intervals[twin.scope])}) against the baseline",
+            )
+        )
+    table = Table(
+        ["", "score on like cases", "pass^1, ^2, ...", "median time", "cached tokens", "helped"],
+        rows,
+        "lrlrrr",
+    )
+    note = Paragraph("pass^k is the chance that a case passes k times out of k.", quiet=True)
+    yield Section(
+        "reliability", "Reliability and time", [table, note, *([Facts(facts)] if facts else [])], detail=True
+    )

@@ -1,0 +1,126 @@
+"""The state of a run in progress: what is stored, what has been spent, and whether to go on."""
+
+import asyncio
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Literal
+
+from fairtrial.model.plan import Plan
+from fairtrial.model.preview import Progress
+from fairtrial.model.records import Attempt, Grade, Record, Slot
+from fairtrial.model.wording import dollars, shorten
+
+StopReason = Literal["budget", "interrupted", "fault"]
+
+# An arm that loses this many attempts in a row, each after its retries, is down rather than unlucky.
+_MOST_LOST_IN_A_ROW = 8
+RESUME = "Run the same command again to resume."
+
+
+class Control:
+    def __init__(
+        self,
+        plan: Plan,
+        earlier: Iterable[Record],
+        store: Callable[[Record], str | None],
+        on_progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        """`store` returns the trouble, if writing has met any."""
+        self.plan, self._store, self._on_progress = plan, store, on_progress
+        self.records: list[Record] = []
+        self.attempts: dict[Slot, Attempt] = {}
+        self.graded: set[Slot] = set()
+        self.stop_reason: StopReason | None = None
+        self.stop_message: str | None = None
+        self.first_reply = asyncio.Event()
+        self._stopping = asyncio.Event()
+        self._spent, self._priced_calls, self._in_flight = 0.0, 0, 0
+        self._lost_in_a_row: Counter[str] = Counter()
+        self._phase, self._done, self._total = "screen", 0, 0
+        for record in earlier:
+            self._note(record)
+
+    def is_settled(self, slot: Slot) -> bool:
+        """Whether a slot has its result: a graded answer or a failure."""
+        attempt = self.attempts.get(slot)
+        return attempt is not None and (attempt.reply.status == "failed" or slot in self.graded)
+
+    def record(self, record: Record) -> None:
+        if trouble := self._store(record):
+            self.stop("fault", f"The run stopped: {trouble}. {RESUME}")
+        self._note(record)
+
+    def _note(self, record: Record) -> None:
+        self.records.append(record)
+        if isinstance(record, Attempt):
+            self.attempts[record.slot] = record
+            if record.reply.cost_usd is not None:
+                self._spent += record.reply.cost_usd
+                self._priced_calls += 1
+        elif isinstance(record, Grade):
+            self._spent += record.mark.cost_usd or 0
+            if record.mark.score is not None:
+                self.graded.add(record.slot)
+
+    def begin_call(self) -> bool:
+        """Whether another call may start. If so, `end_call` must follow."""
+        budget = self.plan.budget_usd
+        if budget and self._priced_calls and not self.stop_reason:
+            # Calls in flight are counted at the usual price, so that the budget holds at any concurrency.
+            if self._spent + (self._in_flight + 1) * self._spent / self._priced_calls > budget * (1 + 1e-9):
+                self.stop(
+                    "budget",
+                    f"The run stopped at its budget of {dollars(budget)}. Raise budget_usd and run again to resume.",
+                )
+        if self.stop_reason:
+            return False
+        self._in_flight += 1
+        return True
+
+    def end_call(self) -> None:
+        self._in_flight -= 1
+
+    def attempt_over(self, attempt: Attempt) -> None:
+        """Called once an attempt has its last reply for now, good or bad."""
+        reply = attempt.reply
+        if reply.status != "error":
+            self._lost_in_a_row[attempt.arm] = 0
+            self._done += self.is_settled(attempt.slot)
+            self.tell()
+        elif reply.retry == "never":
+            self.stop("fault", f"The run stopped: {shorten(reply.error or '', 500)}. Fix that. {RESUME}")
+        elif self._phase != "retry":
+            self._lost_in_a_row[attempt.arm] += 1
+            if self._lost_in_a_row[attempt.arm] >= _MOST_LOST_IN_A_ROW:
+                cause = shorten(reply.error or "", 500)
+                self.stop(
+                    "fault", f"The run stopped after {_MOST_LOST_IN_A_ROW} errors in a row: {cause}. {RESUME}"
+                )
+        self.first_reply.set()
+
+    def stop(self, reason: StopReason, message: str) -> None:
+        """Start no more calls. The first reason stands, except that an interruption is always reported."""
+        if self.stop_reason is None or reason == "interrupted":
+            self.stop_reason, self.stop_message = reason, message
+            self._stopping.set()
+
+    async def pause(self, seconds: float) -> None:
+        """Wait, but no longer than the run goes on."""
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), seconds)
+
+    def expect(self, phase: str, planned: int = 0, already_done: int = 0) -> None:
+        self._phase = phase
+        self._total += planned
+        self._done += already_done
+        self.tell()
+
+    def tell(self, notice: str | None = None) -> None:
+        if self._on_progress:
+            spent = self._spent if self._priced_calls else None
+            self._on_progress(
+                Progress(
+                    phase=self._phase, done=self._done, total=self._total, spent_usd=spent, notice=notice
+                )
+            )

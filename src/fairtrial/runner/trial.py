@@ -1,0 +1,92 @@
+"""The course of a trial: screen every case, then retest those that moved.
+
+Each step asks only for attempts that the records lack, so running a trial and resuming one are the same.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
+
+from fairtrial.analysis import assess
+from fairtrial.analysis.decision import rises_matter
+from fairtrial.analysis.ledger import Ledger
+from fairtrial.analysis.retests import Retests
+from fairtrial.analysis.rows import split_records
+from fairtrial.model.records import Attempt, Grade, Slot
+from fairtrial.runner.control import Control
+from fairtrial.runner.schedule import Block, fresh_pairs, screen_blocks
+
+# The other workers wait this long for the first reply, so that a wrong key costs one call.
+_HEAD_START = 2.0
+
+
+class Executor(Protocol):
+    async def run(self, block: Block, control: Control) -> None:
+        """Make the block's unsettled attempts and record them, unless the control says to stop."""
+
+
+class Trial:
+    def __init__(self, control: Control, executor: Executor) -> None:
+        self.plan, self.control, self._executor = control.plan, control, executor
+
+    async def run(self) -> None:
+        await self.complete(screen_blocks(self.plan))
+        if self.control.stop_reason or self.plan.arm("candidate") is None:
+            return
+        screen = self._ledger()
+        if any(finding.blocking for finding in assess(screen, ())[0].findings):
+            return
+        await self._retest(screen, Retests.open_falls)
+        report, contest = assess(self._ledger(), ())
+        if contest and contest.retests.rose and rises_matter(report, contest):
+            await self._retest(screen, Retests.open_rises)
+
+    def _ledger(self) -> Ledger:
+        return Ledger(self.plan, split_records(self.control.records)[0])
+
+    async def _retest(self, screen: Ledger, still_open: Callable[[Retests, int], list[int]]) -> None:
+        assert screen.candidate is not None
+        pairs = 0
+        while not self.control.stop_reason:
+            fresh = (
+                r for r in self.control.records if isinstance(r, Attempt | Grade) and r.phase == "confirm"
+            )
+            cases = still_open(Retests(screen, screen.candidate, split_records(fresh)[0]), pairs)
+            if not cases:
+                return
+            pairs += 1
+            await self.complete(
+                fresh_pairs(self.plan, "confirm", cases, pairs, (screen.baseline.arm, screen.candidate.arm))
+            )
+
+    async def complete(self, blocks: Iterable[Block]) -> None:
+        """Run these blocks, then once more whatever errors left open."""
+        blocks = list(blocks)
+        settled = [self.control.is_settled(slot) for block in blocks for slot in self._slots(block)]
+        self.control.expect(blocks[0].phase, len(settled), sum(settled))
+        await self._run_all(blocks)
+        if self.plan.retries and any(not self.control.is_settled(s) for b in blocks for s in self._slots(b)):
+            self.control.expect("retry")
+            await self._run_all(blocks)
+
+    def _slots(self, block: Block) -> Iterator[Slot]:
+        return ((block.phase, self.plan.cases[block.case].id, arm.name, block.repeat) for arm in block.arms)
+
+    async def _run_all(self, blocks: list[Block]) -> None:
+        waiting = [block for block in blocks if not all(map(self.control.is_settled, self._slots(block)))]
+        queue = iter(waiting)
+
+        async def work(first: bool) -> None:
+            if not first and not self.control.first_reply.is_set():
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self.control.first_reply.wait(), _HEAD_START)
+            for block in queue:
+                if self.control.stop_reason:
+                    return
+                await self._executor.run(block, self.control)
+                await asyncio.sleep(0)  # a subject that never waits would keep Ctrl-C from being heard
+
+        async with asyncio.TaskGroup() as workers:
+            for index in range(min(self.plan.concurrency, len(waiting))):
+                workers.create_task(work(index == 0))

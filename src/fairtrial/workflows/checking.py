@@ -1,0 +1,93 @@
+"""`check`: everything that can be known about a plan for free."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from fairtrial.analysis.limits import plan_limits
+from fairtrial.analysis.planning import smallest_effect
+from fairtrial.model.calls import Usage
+from fairtrial.model.errors import bad_input
+from fairtrial.model.findings import Finding
+from fairtrial.model.plan import Arm, Plan
+from fairtrial.model.preview import ArmPreview, Preview
+from fairtrial.model.records import Limit, Observation
+from fairtrial.model.subjects import ChatModel, Command, Function, Router
+from fairtrial.preflight import preflight
+from fairtrial.preflight.arms import differences
+from fairtrial.subjects.prices import pricing_of
+from fairtrial.subjects.prompts import system_prompt, user_prompt
+from fairtrial.workflows.loading import PlanSource, Setup, equipped, load, wait_for
+
+_CHARACTERS_PER_TOKEN = 4
+_USUAL_ANSWER_TOKENS = 200
+
+
+def check(plan: PlanSource) -> Preview:
+    """Validate a plan, and say how its arms differ, what it would cost and what it could detect."""
+    return wait_for(_check(load(plan)))
+
+
+async def _check(setup: Setup) -> Preview:
+    async with equipped(setup) as equipment:
+        check_budget(setup.plan)
+        return preview(setup, await preflight(setup.plan, *equipment))
+
+
+def check_budget(plan: Plan) -> None:
+    for arm in plan.arms:
+        if plan.budget_usd and isinstance(arm.subject, ChatModel) and pricing_of(arm.subject) is None:
+            fix = "Add price: {input: ..., output: ...} to the subject, in dollars per million tokens."
+            raise bad_input("budget_usd", f"the price of {arm.subject.model} is not known", fix)
+
+
+def preview(setup: Setup, observations: Sequence[Observation]) -> Preview:
+    plan = setup.plan
+    arms = tuple(
+        ArmPreview(
+            name=arm.name,
+            role=arm.role,
+            subject=_subject_name(arm),
+            calls=len(plan.cases) * plan.repeats,
+            cost_usd=_likely_cost(setup, arm),
+            differences=differences(plan, plan.arms[0], arm),
+        )
+        for arm in plan.arms
+    )
+    costs = [arm.cost_usd for arm in arms if arm.cost_usd is not None]
+    return Preview(
+        claim=plan.claim,
+        cases=len(plan.cases),
+        kinds=dict(Counter(case.kind for case in plan.cases if case.kind)),
+        repeats=plan.repeats,
+        arms=arms,
+        calls=sum(arm.calls for arm in arms),
+        cost_usd=sum(costs) if len(costs) == len(arms) else None,
+        paid=not all(isinstance(arm.subject, Router | Command | Function) for arm in plan.arms),
+        budget_usd=plan.budget_usd,
+        smallest_effect=smallest_effect(plan),
+        findings=tuple(seen for seen in observations if isinstance(seen, Finding)),
+        limits=(*plan_limits(plan), *(seen.text for seen in observations if isinstance(seen, Limit))),
+    )
+
+
+def _subject_name(arm: Arm) -> str:
+    assert arm.subject is not None
+    return f"{arm.subject.type} {getattr(arm.subject, 'model', None) or ''}".strip()
+
+
+def _likely_cost(setup: Setup, arm: Arm) -> float | None:
+    """A rough figure from the length of the prompts."""
+    spec = arm.subject
+    if isinstance(spec, Router):
+        return 0.0
+    if not isinstance(spec, ChatModel) or (pricing := pricing_of(spec)) is None:
+        return None
+    system = {
+        choosing: len(system_prompt(spec.system, arm.skills, choosing=choosing)) for choosing in (True, False)
+    }
+    answer, total = min(spec.max_tokens or _USUAL_ANSWER_TOKENS, _USUAL_ANSWER_TOKENS), 0.0
+    for case in setup.plan.cases_of(arm):
+        prompt = user_prompt(spec.prompt, case.input, setup.materials.files(case.files))
+        sent = (system[case.is_trigger] + len(prompt)) // _CHARACTERS_PER_TOKEN + 1
+        total += pricing(Usage(total=sent + answer, input=sent, output=answer)) or 0
+    return total * setup.plan.repeats

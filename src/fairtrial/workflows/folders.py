@@ -1,0 +1,80 @@
+"""Choosing a run folder, and deciding whether what it holds can be resumed."""
+
+import re
+import secrets
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from fairtrial.model.errors import FairtrialError, bad_input
+from fairtrial.model.plan import Plan
+from fairtrial.model.records import Attempt, Grade, Slot, Stopped
+from fairtrial.model.wording import listing
+from fairtrial.store.reading import PLAN_FILE, read_records, read_stored_plan
+from fairtrial.store.writing import is_unused, write_plan
+
+RUNS_FOLDER = "fairtrial-runs"
+
+
+def default_folder(plan: Plan, parent: Path, name: str) -> Path:
+    """The latest numbered folder that holds this plan's run, if that has work left; else the next number."""
+    runs = parent / RUNS_FOLDER
+    matches = (re.fullmatch(rf"{re.escape(name)}-(\d+)", path.name) for path in runs.glob("*"))
+    numbers = sorted((int(match[1]) for match in matches if match), reverse=True)
+    for folder in (runs / f"{name}-{number}" for number in numbers):
+        try:
+            if not changes(read_stored_plan(folder), plan):
+                if has_work_left(folder):
+                    return folder
+                break
+        except FairtrialError:
+            continue
+    return runs / f"{name}-{max(numbers, default=0) + 1}"
+
+
+def has_work_left(folder: Path) -> bool:
+    finished = False
+    open_slots: set[Slot] = set()
+    for record in read_records(folder):
+        finished = isinstance(record, Stopped) and record.reason in ("finished", "blocked")
+        if isinstance(record, Attempt | Grade):
+            settled = (
+                record.reply.status == "failed"
+                if isinstance(record, Attempt)
+                else record.mark.score is not None
+            )
+            (open_slots.discard if settled else open_slots.add)(record.slot)
+    return not finished or bool(open_slots)
+
+
+def changes(stored: Plan, plan: Plan) -> list[str]:
+    """What differs between a stored run's plan and this one, by file where that is known."""
+    before, after = stored.substance(), plan.substance()
+    old, new = before.pop("sources"), after.pop("sources")
+    files = [name for name in {**old, **new} if old.get(name) != new.get(name)]
+    settings = [name for name in {**before, **after} if before.get(name) != after.get(name)]
+    return files or settings or (["seed"] if plan.seed not in (None, stored.seed) else [])
+
+
+def check_usable(folder: Path, plan: Plan) -> Plan | None:
+    """The plan stored in the folder, if any. Refuses a folder that holds anything else."""
+    if not (folder / PLAN_FILE).exists():
+        if not is_unused(folder):
+            raise bad_input(folder, "this is neither empty nor a run folder", "Name a new folder with --out.")
+        return None
+    stored = read_stored_plan(folder)
+    if changed := changes(stored, plan):
+        fix = "Name a new folder with --out, or undo the change to resume."
+        raise bad_input(folder, f"it holds a run of another plan (changed: {listing(changed)})", fix)
+    return stored
+
+
+def take_up(folder: Path, plan: Plan) -> Plan:
+    """Store the plan with its seed, drawing one if need be. For the holder of the folder's lock."""
+    stored = check_usable(folder, plan)
+    seed = stored.seed if stored else plan.seed
+    plan = replace(plan, seed=secrets.randbelow(2**31) if seed is None else seed)
+    # A resumed run may have a new budget or pace, or have been moved.
+    if plan != stored:
+        write_plan(folder, plan)
+    return plan

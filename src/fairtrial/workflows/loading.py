@@ -1,0 +1,87 @@
+"""From what the caller gave to a plan with its subjects and grader, ready to be called."""
+
+import asyncio
+import contextlib
+import marshal
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from fairtrial.graders import PlanGrader
+from fairtrial.inputs.plan import read_plan, resolve_plan
+from fairtrial.inputs.sources import Sources
+from fairtrial.model.calls import Grader, Subject
+from fairtrial.model.plan import Plan
+from fairtrial.model.value import digest
+from fairtrial.subjects import Materials, make_subject
+from fairtrial.system.functions import AnyFunction, Functions
+
+PathName = str | PathLike[str]
+PlanSource = PathName | Mapping[str, Any]
+
+_T = TypeVar("_T")
+
+
+class Setup(NamedTuple):
+    plan: Plan
+    materials: Materials
+
+
+class Equipment(NamedTuple):
+    subjects: Mapping[str, Subject]
+    grader: Grader
+
+
+def load(source: PlanSource) -> Setup:
+    """Read a plan file, or a mapping with the same keys whose paths start from the working folder."""
+    given: dict[str, AnyFunction] = {}
+    if isinstance(source, Mapping):
+        plan, contents = resolve_plan(_name_functions(source, given), Sources(Path()))
+    else:
+        path = Path(source)
+        plan, contents = read_plan(path / "plan.yaml" if path.is_dir() else path)
+    root = Path(plan.root)
+    return Setup(plan, Materials(root, Functions(root, given), plan.sources, contents))
+
+
+def _name_functions(value: Any, given: dict[str, AnyFunction], key: object = None) -> Any:
+    """The mapping with each callable replaced by a name, since a plan must be storable."""
+    if key == "function" and callable(value):
+        code = getattr(value, "__code__", None)
+        body = digest(marshal.dumps((code.co_code, code.co_consts, code.co_names), 2))[:8] if code else ""
+        name = f"<python>:{getattr(value, '__qualname__', type(value).__name__)}#{body}"
+        # Closures from one factory share their name and code.
+        while given.setdefault(name, value) != value:
+            name += "'"
+        return name
+    if isinstance(value, Mapping):
+        return {name: _name_functions(item, given, name) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_name_functions(item, given) for item in value]
+    return value
+
+
+@contextlib.asynccontextmanager
+async def equipped(setup: Setup) -> AsyncIterator[Equipment]:
+    """Make every subject and grader. One that cannot be made stops us here, before any call."""
+    async with contextlib.AsyncExitStack() as stack:
+        subjects: dict[str, Subject] = {}
+        for arm in setup.plan.arms:
+            assert arm.subject is not None
+            subjects[arm.name] = make_subject(arm.subject, arm.skills, setup.materials)
+            stack.push_async_callback(subjects[arm.name].close)
+        yield Equipment(subjects, PlanGrader(setup.plan, setup.materials.functions))
+
+
+def wait_for(work: Coroutine[Any, Any, _T]) -> _T:
+    """Run to the end, on a thread if this one already has an event loop, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(asyncio.run, work).result()
+    return asyncio.run(work)

@@ -1,0 +1,86 @@
+"""`run`: run a plan, or resume its unfinished run."""
+
+import contextlib
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from fairtrial.analysis import analyse
+from fairtrial.model.errors import FairtrialError, Interrupted
+from fairtrial.model.preview import Preview, Progress
+from fairtrial.model.records import Record
+from fairtrial.model.report import Report
+from fairtrial.preflight import preflight
+from fairtrial.render import format_report
+from fairtrial.runner import run_trial
+from fairtrial.runner.control import RESUME, Control
+from fairtrial.runner.local import LocalExecutor
+from fairtrial.store.reading import read_records
+from fairtrial.store.writing import locked, open_journal, write_atomically
+from fairtrial.workflows.checking import check_budget, preview
+from fairtrial.workflows.folders import check_usable, default_folder, has_work_left, take_up
+from fairtrial.workflows.loading import PathName, PlanSource, Setup, equipped, load, wait_for
+from fairtrial.workflows.reporting import report
+
+Approve = Callable[[Preview], bool]
+OnProgress = Callable[[Progress], None]
+
+
+def run(
+    plan: PlanSource,
+    out: PathName | None = None,
+    *,
+    approve: Approve | None = None,
+    on_progress: OnProgress | None = None,
+) -> Report:
+    """Run a trial into the folder `out`, or resume the run of this plan that it holds.
+
+    By default runs go into numbered folders under `fairtrial-runs`, beside the plan. `approve` is shown the
+    calls and likely cost first, and may decline.
+    """
+    setup = load(plan)
+    if out is None:
+        beside = Path(setup.plan.root)
+        if beside.is_relative_to(Path.cwd()):
+            beside = beside.relative_to(Path.cwd())
+        out = default_folder(setup.plan, beside, Path(setup.plan.file or "trial").stem)
+    return run_setup(setup, Path(out), approve, on_progress)
+
+
+def run_setup(setup: Setup, folder: Path, approve: Approve | None, on_progress: OnProgress | None) -> Report:
+    """The one way in which every kind of trial is run."""
+    if check_usable(folder, setup.plan) and not has_work_left(folder):
+        return report(folder)
+    return wait_for(_run(setup, folder, approve, on_progress))
+
+
+async def _run(setup: Setup, folder: Path, approve: Approve | None, on_progress: OnProgress | None) -> Report:
+    async with equipped(setup) as equipment:
+        check_budget(setup.plan)
+        observations = await preflight(setup.plan, *equipment)
+        if approve and not approve(preview(setup, observations)):
+            raise FairtrialError("Nothing was run.")
+        with locked(folder):
+            plan = take_up(folder, setup.plan)
+            with open_journal(folder) as journal:
+
+                def store(record: Record) -> str | None:
+                    journal.append(record)
+                    return journal.trouble
+
+                control = Control(plan, read_records(folder), store, on_progress)
+                await run_trial(control, LocalExecutor(plan, *equipment, folder), observations)
+            if journal.trouble:
+                raise FairtrialError(f"{journal.trouble}. The stored attempts are safe. {RESUME}")
+            if control.stop_reason == "interrupted":
+                raise Interrupted(f"Stopped. Finished attempts are kept in {folder}. {RESUME}")
+            result = replace(analyse(plan, control.records), folder=str(folder))
+            _save(result, folder)
+    return result
+
+
+def _save(result: Report, folder: Path) -> None:
+    # The records are what matters: with them safe, a full disk must not cost the user the verdict.
+    with contextlib.suppress(FairtrialError):
+        write_atomically(folder / "report.json", format_report(result, "json").encode())

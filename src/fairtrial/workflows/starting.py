@@ -1,0 +1,42 @@
+"""`init` and `demo`: trials that ship with fairtrial."""
+
+from pathlib import Path
+
+from fairtrial.inputs.convert import suggest
+from fairtrial.inputs.sources import files_below
+from fairtrial.model.errors import bad_input
+from fairtrial.model.report import Report
+from fairtrial.store.writing import write_atomically
+from fairtrial.workflows.folders import default_folder
+from fairtrial.workflows.loading import PathName, load
+from fairtrial.workflows.running import OnProgress, run_setup
+
+_BUNDLED = Path(__file__).parents[1] / "bundled"
+
+
+def init(template: str = "python", folder: PathName = ".") -> Path:
+    """Write a commented plan and its cases into a folder, and return the plan's path. Nothing is overwritten."""
+    names = sorted(path.parent.name for path in _BUNDLED.glob("*/plan.yaml"))
+    if template not in names:
+        raise bad_input(template, "there is no such template", suggest(template, names))
+    copies = {
+        Path(folder, path.relative_to(_BUNDLED / template)): path for path in files_below(_BUNDLED / template)
+    }
+    for target in copies:
+        if target.exists():
+            raise bad_input(target, "this file already exists", "Start in another folder, with --dir.")
+    for target, source in copies.items():
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise bad_input(
+                target.parent, f"it cannot be made ({error.strerror})", "Name another folder."
+            ) from None
+        write_atomically(target, source.read_bytes())
+    return Path(folder, "plan.yaml")
+
+
+def demo(out: PathName | None = None, *, on_progress: OnProgress | None = None) -> Report:
+    """Try full skill descriptions against shortened ones on the embedded router. It needs no key."""
+    setup = load(_BUNDLED / "demo" / "plan.yaml")
+    return run_setup(setup, Path(out or default_folder(setup.plan, Path(), "demo")), None, on_progress)
