@@ -1,6 +1,6 @@
 """Subject settings, as a plan states them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
@@ -68,4 +68,52 @@ class Router(SubjectSettings, frozen=True, kw_only=True, tag="router"):
     none_at: Annotated[float, Meta(ge=-1, le=1)] = 0.2
 
 
-SubjectSpec = OpenAI | Anthropic | Command | Function | Router
+class Agent(SubjectSettings, frozen=True, kw_only=True):
+    """A coding agent, driven through its own headless CLI in a fresh workspace."""
+
+    # None is the agent's own default, which the report then names.
+    model: str | None = None
+    reasoning: str | None = None
+    system: str | None = None
+    # The CLI, if it is not on PATH, and the version that it must have.
+    program: str | None = None
+    version: str | None = None
+    base_url: str | None = None
+    api_key_env: str | None = None
+    # None takes the key if there is one, and otherwise the subscription.
+    login: Literal["key", "subscription"] | None = None
+    price: Price | None = None
+    tools: tuple[Literal["read", "write", "shell"], ...] = ("read", "write", "shell")
+    max_turns: Annotated[int, Meta(ge=1)] | None = None
+    # The workspace starts as this revision of `repository`, which is by default the plan's own.
+    revision: str | None = None
+    repository: str | None = None
+    setup: str | None = None
+    sandbox: Literal["on", "off"] = "on"
+    allow_read: tuple[str, ...] = ()
+    allow_write: tuple[str, ...] = ()
+    allow_hosts: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    # Laid over the configuration that is written for the agent, in the agent's own terms.
+    params: dict[str, Any] = {}
+
+
+class ClaudeCode(Agent, frozen=True, kw_only=True, tag="claude-code"):
+    """Anthropic's `claude`."""
+
+
+class Codex(Agent, frozen=True, kw_only=True, tag="codex"):
+    """OpenAI's `codex`."""
+
+
+class Gemini(Agent, frozen=True, kw_only=True, tag="gemini"):
+    """Google's `gemini`."""
+
+
+class OpenCode(Agent, frozen=True, kw_only=True, tag="opencode"):
+    """`opencode`, whose models are named PROVIDER/MODEL."""
+
+
+AgentSpec = ClaudeCode | Codex | Gemini | OpenCode
+
+SubjectSpec = OpenAI | Anthropic | Command | Function | Router | AgentSpec

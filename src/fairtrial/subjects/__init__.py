@@ -6,7 +6,7 @@ from typing import NamedTuple, assert_never
 
 from fairtrial.model.calls import Subject
 from fairtrial.model.cases import Skill
-from fairtrial.model.subjects import Anthropic, Command, Function, OpenAI, Router, SubjectSpec
+from fairtrial.model.subjects import Agent, Anthropic, Command, Function, OpenAI, Router, SubjectSpec
 from fairtrial.system.functions import Functions
 
 
@@ -45,5 +45,9 @@ def make_subject(spec: SubjectSpec, skills: tuple[Skill, ...], materials: Materi
             from fairtrial.subjects.router import RouterSubject
 
             return RouterSubject(spec, skills)
+        case Agent():
+            from fairtrial.subjects.agents import make_agent
+
+            return make_agent(spec, skills, materials)
         case _:
             assert_never(spec)
