@@ -65,14 +65,12 @@ class Control:
 
     def begin_call(self) -> bool:
         """Whether another call may start. If so, `end_call` must follow."""
+        # Calls in flight are counted at the usual price, so that the budget holds at any concurrency.
+        coming = (self._in_flight + 1) * self._spent / max(self._priced_calls, 1)
         budget = self.plan.budget_usd
-        if budget and self._priced_calls and not self.stop_reason:
-            # Calls in flight are counted at the usual price, so that the budget holds at any concurrency.
-            if self._spent + (self._in_flight + 1) * self._spent / self._priced_calls > budget * (1 + 1e-9):
-                self.stop(
-                    "budget",
-                    f"The run stopped at its budget of {dollars(budget)}. Raise budget_usd and run again to resume.",
-                )
+        if budget and self._spent + coming > budget * (1 + 1e-9):
+            fix = "Raise budget_usd and run again to resume."
+            self.stop("budget", f"The run stopped at its budget of {dollars(budget)}. {fix}")
         if self.stop_reason:
             return False
         self._in_flight += 1

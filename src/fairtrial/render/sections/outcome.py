@@ -30,9 +30,9 @@ def decision(report: Report) -> Iterator[Section]:
     if report.decision.provisional:
         parts.append(Paragraph(f"Provisional: this is {_EVIDENCE[report.evidence]}, not a benchmark."))
     last = report.observations[-1] if report.observations else None
-    if not report.finished and isinstance(last, Stopped) and last.message:
-        if all(last.message not in finding.message for finding in report.findings):
-            parts.append(Paragraph(last.message))
+    stop = last.message if isinstance(last, Stopped) else None
+    if stop and all(stop not in finding.message for finding in report.findings):
+        parts.append(Paragraph(stop))
     yield Section("decision", "", parts)
 
 
