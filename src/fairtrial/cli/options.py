@@ -10,6 +10,10 @@ import typer
 class Format(StrEnum):
     terminal = "terminal"
     json = "json"
+    markdown = "markdown"
+    html = "html"
+    junit = "junit"
+    csv = "csv"
 
 
 class Required(StrEnum):

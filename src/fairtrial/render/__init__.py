@@ -11,12 +11,30 @@ Printable = Report | Preview
 
 
 def format_report(report: Printable, format: str = "terminal", *, details: bool = False) -> str:
-    """A report in one of the formats of `--format`. `details` makes the terminal's form complete."""
+    """A report in one of the formats of `--format`. `details` lifts the limits on length."""
     if format == "json":
         return msgspec.json.encode(report).decode() + "\n"
     if format == "terminal":
         return for_terminal(report, details=details)
-    raise bad_input(format, "this is not a format", "Use terminal or json.")
+    if format == "markdown":
+        from fairtrial.render.markdown import markdown
+
+        return markdown(sections_of(report), details=details)
+    if format == "html":
+        from fairtrial.render.html import page
+
+        return page(report, sections_of(report))
+    if format == "junit":
+        from fairtrial.render.junit import junit
+
+        return junit(report, sections_of(report), report.findings)
+    if format == "csv":
+        from fairtrial.render.spreadsheet import attempts_csv, sections_csv
+
+        if isinstance(report, Report) and report.attempts:
+            return attempts_csv(report.attempts)
+        return sections_csv(sections_of(report))
+    raise bad_input(format, "this is not a format", "Use terminal, json, markdown, html, junit or csv.")
 
 
 def for_terminal(report: Printable, *, details: bool, width: int = 80, color: bool = False) -> str:

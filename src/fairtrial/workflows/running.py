@@ -84,3 +84,4 @@ def _save(result: Report, folder: Path) -> None:
     # The records are what matters: with them safe, a full disk must not cost the user the verdict.
     with contextlib.suppress(FairtrialError):
         write_atomically(folder / "report.json", format_report(result, "json").encode())
+        write_atomically(folder / "report.html", format_report(result, "html").encode())

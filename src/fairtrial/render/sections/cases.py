@@ -21,7 +21,7 @@ def _votes(report: Report, case: CaseResult, names: list[str], between: str) -> 
     return between.join(dots(case.votes[name], report.plan.pass_at) for name in names)
 
 
-def _evidence(case: CaseResult) -> str:
+def evidence(case: CaseResult) -> str:
     parts = []
     if retest := case.retest:
         parts.append(f"retest {retest.baseline}/{retest.pairs} -> {retest.candidate}/{retest.pairs}")
@@ -39,7 +39,7 @@ def moved(report: Report) -> Iterator[Section]:
     cases = _by_label([case for case in report.cases if case.label != "steady" or case.retest])
     parts: list[Part] = []
     if cases:
-        rows = [[case.label, case.id, _votes(report, case, names, " -> "), _evidence(case)] for case in cases]
+        rows = [[case.label, case.id, _votes(report, case, names, " -> "), evidence(case)] for case in cases]
         parts.append(Table(["", "case", "votes", ""], rows, "llll", brief=6))
     if names and (narrow := [case.id for case in report.cases if names[-1] in case.narrow]):
         parts.append(
