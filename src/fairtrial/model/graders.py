@@ -1,6 +1,9 @@
 """Grader settings, as a plan or a case's `checks` states them."""
 
-from fairtrial.model.value import NonNegative, Setting
+from typing import Literal
+
+from fairtrial.model.subjects import SubjectSpec
+from fairtrial.model.value import Count, NonNegative, Positive, Setting
 
 
 class GraderSettings(Setting, frozen=True, kw_only=True, tag_field="type"):
@@ -50,4 +53,51 @@ class PythonGrader(GraderSettings, frozen=True, kw_only=True, tag="python"):
     function: str
 
 
-GraderSpec = Exact | Contains | Regex | Number | JsonFields | PythonGrader
+class FileCheck(GraderSettings, frozen=True, kw_only=True, tag="file"):
+    """The agent's final workspace holds a file that matches `path`, a glob, and every condition given."""
+
+    path: str
+    contains: str | None = None
+    equals: str | None = None
+    pattern: str | None = None
+    ignore_case: bool = False
+
+
+class ToolCheck(GraderSettings, frozen=True, kw_only=True, tag="tool"):
+    """The agent called a tool between `min` and `max` times. `name` is a glob, or several joined by |."""
+
+    name: str
+    # A regular expression that the call's input must match.
+    pattern: str | None = None
+    # True counts only the calls that worked, false only those that did not.
+    ok: bool | None = None
+    # By default one, or none where `max` is zero.
+    min: Count | None = None
+    max: Count | None = None
+    # The first such call must come before any call of this tool.
+    before: str | None = None
+
+
+class Verifier(GraderSettings, frozen=True, kw_only=True, tag="command"):
+    """A command that exits with 0 in a copy of the workspace. `files` are put there only once the agent is done."""
+
+    run: str | tuple[str, ...]
+    files: tuple[str, ...] | None = None
+    timeout: Positive = 300.0
+
+
+class Judge(GraderSettings, frozen=True, kw_only=True, tag="judge"):
+    """A blind judge. It marks each expectation (else the rubric, else the key), or compares a pair."""
+
+    expectations: tuple[str, ...] = ()
+    rubric: str | None = None
+    pair: bool = False
+    show: tuple[Literal["answer", "files", "tools"], ...] = ("answer", "files")
+    # By default the plan's `judge`.
+    subject: SubjectSpec | None = None
+
+
+# The checks that need nothing but the answer and the key.
+AnswerCheck = Exact | Contains | Regex | Number | JsonFields
+
+GraderSpec = AnswerCheck | PythonGrader | FileCheck | ToolCheck | Verifier | Judge

@@ -31,6 +31,8 @@ class Rules(Setting, frozen=True, kw_only=True):
 
     claim: str
     graders: tuple[GraderSpec, ...] = ()
+    # Who answers for every judge grader that names no subject of its own.
+    judge: SubjectSpec | None = None
     repeats: Annotated[int, Meta(ge=1, le=100_000)] = 3
     twin: bool = True
     confirm: bool = True
