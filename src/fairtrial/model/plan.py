@@ -8,6 +8,7 @@ from msgspec import Meta
 from fairtrial.model.cases import Case, Skill
 from fairtrial.model.graders import GraderSpec
 from fairtrial.model.subjects import SubjectSpec
+from fairtrial.model.timing import TimingRules
 from fairtrial.model.value import Count, Positive, Setting, Share, digest
 
 Role = Literal["baseline", "twin", "candidate", "previous", "variant"]
@@ -71,6 +72,7 @@ class Plan(Rules, frozen=True, kw_only=True):
     arms: tuple[Arm, ...]
     # "timing" trials compare times and get a verdict but no decision.
     measure: Literal["score", "timing"] = "score"
+    timing: TimingRules | None = None
     # Results made elsewhere: nothing can be retested, and a case's repeats are whatever the file holds.
     imported: bool = False
     # The folder that relative paths start from, and the plan file in it.

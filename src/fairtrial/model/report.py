@@ -6,6 +6,7 @@ from fairtrial.model.calls import Status, Usage
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan, Role, Scope
 from fairtrial.model.records import Observation, Phase
+from fairtrial.model.timing import Timing
 from fairtrial.model.value import Interval, Value
 from fairtrial.model.version import FORMAT
 
@@ -217,6 +218,7 @@ class Report(Value, frozen=True, kw_only=True):
     arms: tuple[ArmResult, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     noise: Noise | None = None
+    timing: Timing | None = None
     kinds: tuple[Slice, ...] = ()
     skills: tuple[SkillResult, ...] = ()
     gates: tuple[GateResult, ...] = ()
