@@ -20,6 +20,9 @@ class Case(Setting, frozen=True, kw_only=True, gc=False):
     skill: str | None = None
     should_trigger: bool | None = None
     written_by: str | None = None
+    # The settings of the generator or transform that made the case, and the key fields that those changed.
+    dials: dict[str, str] = {}
+    touched: tuple[str, ...] = ()
 
     @property
     def is_trigger(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from fairtrial.model.audit import Sweep
 from fairtrial.model.cases import Case, Skill
 from fairtrial.model.graders import GraderSpec
 from fairtrial.model.subjects import SubjectSpec
@@ -51,6 +52,8 @@ class Rules(Setting, frozen=True, kw_only=True):
     budget_usd: Positive | None = None
     stop_early: bool = False
     max_unanswerable: Share | None = None
+    # The fields whose answers are quoted from the input: all, none or a list. By default the audit infers it.
+    extractive: bool | tuple[str, ...] | None = None
     gates: tuple[Gate, ...] = ()
 
 
@@ -73,6 +76,7 @@ class Plan(Rules, frozen=True, kw_only=True):
     # "timing" trials compare times and get a verdict but no decision.
     measure: Literal["score", "timing"] = "score"
     timing: TimingRules | None = None
+    sweep: Sweep | None = None
     # Results made elsewhere: nothing can be retested, and a case's repeats are whatever the file holds.
     imported: bool = False
     # The folder that relative paths start from, and the plan file in it.

@@ -1,5 +1,6 @@
 """What can be known about a trial before it is paid for."""
 
+from fairtrial.model.audit import Audit
 from fairtrial.model.findings import Finding
 from fairtrial.model.value import Value
 from fairtrial.model.version import FORMAT
@@ -32,6 +33,7 @@ class Preview(Value, frozen=True, kw_only=True):
     smallest_effect: float | None
     findings: tuple[Finding, ...]
     limits: tuple[str, ...]
+    audit: Audit | None = None
 
 
 class Progress(Value, frozen=True, kw_only=True, gc=False):

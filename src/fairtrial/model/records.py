@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from fairtrial.model.audit import Audited
 from fairtrial.model.calls import Mark, Reply
 from fairtrial.model.findings import Finding
 from fairtrial.model.value import Setting
@@ -71,6 +72,6 @@ class Limit(Entry, frozen=True, kw_only=True, tag="limit"):
 
 
 # What was seen apart from the attempts. A report carries these, so it can be recomputed from itself.
-Observation = Started | Stopped | Finding | Limit
+Observation = Started | Stopped | Finding | Limit | Audited
 
 Record = Attempt | Grade | Observation

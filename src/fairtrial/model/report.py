@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from fairtrial.model.audit import Audit, SweepResult
 from fairtrial.model.calls import Status, Usage
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan, Role, Scope
@@ -222,7 +223,8 @@ class Report(Value, frozen=True, kw_only=True):
     kinds: tuple[Slice, ...] = ()
     skills: tuple[SkillResult, ...] = ()
     gates: tuple[GateResult, ...] = ()
-    audit: None = None
+    audit: Audit | None = None
+    sweep: SweepResult | None = None
     cost: Cost | None = None
     limits: tuple[str, ...] = ()
     # The run folder, where the records and artifacts are.
