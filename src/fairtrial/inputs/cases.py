@@ -1,24 +1,28 @@
 """Rows into cases."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from fairtrial.inputs.convert import Place, as_text, build, fields_of
+from fairtrial.inputs.case_keys import HEADINGS, case_fields
+from fairtrial.inputs.convert import Place, as_text, build
+from fairtrial.inputs.documents import parse_json
 from fairtrial.inputs.sources import Sources, files_below
 from fairtrial.inputs.tables import read_rows
 from fairtrial.model.cases import Case
 
-_INPUT_NAMES = ("input", "query", "prompt")
+_TEXT_FIELDS = frozenset({"id", "input", "kind", "group", "written_by"})
 
 # Each case with where it came from, so that later checks can point at its line.
 Bank = list[tuple[Place, Case]]
 
 
 def read_cases(path: Path, sources: Sources) -> Bank:
-    return cases_from(read_rows(sources.read(path, keep=False), path), Place(path), path.parent, sources)
+    rows = read_rows(sources.read(path, keep=False), path, HEADINGS)
+    return cases_from(rows, Place(path), path.parent, sources)
 
 
 def cases_from(rows: Iterable[tuple[Place, Any]], origin: Place, folder: Path, sources: Sources) -> Bank:
@@ -41,19 +45,17 @@ def cases_from(rows: Iterable[tuple[Place, Any]], origin: Place, folder: Path, s
 def _case(row: object, number: int, place: Place) -> Case:
     if not isinstance(row, Mapping):
         raise place.error("this is not a case", 'Write a mapping such as {"input": "2+2?", "expected": "4"}.')
-    given = [name for name in _INPUT_NAMES if row.get(name) is not None]
-    if len(given) != 1:
-        problem = f"the case has both {' and '.join(given)}" if given else "the case has no input"
-        raise place.error(problem, 'Give it exactly one of "input", "query" or "prompt".')
-    # Banks often carry columns of their own, so other keys are let through.
-    fields = {key: value for key, value in row.items() if key in fields_of(Case) and key != "expected"}
-    fields["input"] = row[given[0]]
-    if fields.get("id") is None:
-        fields["id"] = str(number)
-    case = build(Case, fields, place)
-    expected = _key(row.get("expected"))
+    fields = case_fields(row, place)
+    expected = _key(fields.pop("expected", None))
     if isinstance(expected, list):
         raise place.at(row, "expected").error("a list cannot be a key", "Write text, or a mapping of fields.")
+    if isinstance(fields.setdefault("id", str(number)), str):
+        fields["id"] = fields["id"].strip() or str(number)
+    if _TEXT_FIELDS.issuperset(fields) and all(type(value) is str for value in fields.values()):
+        # Most cases are plain text, and a large bank should not wait for the general converter.
+        case = Case(**fields)
+    else:
+        case = build(Case, _with_lists(fields, place), place)
     if case.skill and case.should_trigger is None and expected is None and not case.checks:
         raise place.error('the case names a skill but has no "should_trigger"', "Add it, as true or false.")
     kind = case.kind
@@ -62,8 +64,21 @@ def _case(row: object, number: int, place: Place) -> Case:
     return msgspec.structs.replace(case, expected=expected, kind=kind)
 
 
+def _with_lists(fields: dict[str, Any], place: Place) -> dict[str, Any]:
+    """A table's cell holds a list as JSON, or as paths with semicolons between them."""
+    for name in ("files", "checks", "touched"):
+        cell = fields.get(name)
+        if isinstance(cell, str) and cell.startswith("["):
+            fields[name] = parse_json(cell, place.file, place.line or 1)
+        elif isinstance(cell, str) and name != "checks":
+            fields[name] = [path.strip() for path in re.split("[;\n]", cell) if path.strip()]
+    return fields
+
+
 def _key(value: object) -> Any:
     """An answer key with every number and boolean as the text that was typed."""
+    if type(value) is str:
+        return value
     if isinstance(value, Mapping):
         return {str(name): _key(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
