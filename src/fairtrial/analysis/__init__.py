@@ -17,6 +17,7 @@ from fairtrial.analysis.resources import compare_resources
 from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.rows import split_records
 from fairtrial.analysis.scores import compare_scores, side_comparisons
+from fairtrial.analysis.stopping import course_limits, extension_findings, looks_of
 from fairtrial.analysis.triggers import dead_instrument, skill_results
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan
@@ -46,7 +47,13 @@ def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report,
         finished=last is None or (stop is not None and stop.reason == "finished"),
         findings=tuple(dict.fromkeys(noted)),
         limits=tuple(
-            dict.fromkeys([*plan_limits(plan), *(o.text for o in observations if isinstance(o, Limit))])
+            dict.fromkeys(
+                [
+                    *plan_limits(plan),
+                    *course_limits(plan),
+                    *(o.text for o in observations if isinstance(o, Limit)),
+                ]
+            )
         ),
         cost=trial_cost(ledger.all_rows),
         plan=plan,
@@ -72,6 +79,7 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
     arms, noise = tuple(map(arm_result, ledger.arms)), noise_floor(ledger)
     findings = [*report.findings, *checks.missing_attempts(ledger, stop), *checks.all_failed(ledger)]
     findings += [*dead_instrument(ledger), *checks.repeat_checks(ledger), *checks.answer_checks(ledger)]
+    findings += extension_findings(ledger)
     if report.cost:
         findings += checks.unpriced_budget(ledger, report.cost)
     comparisons, contest = side_comparisons(ledger), None
@@ -90,6 +98,7 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
         findings=tuple(findings),
         arms=arms,
         comparisons=tuple(comparisons),
+        looks=looks_of(ledger, contest.comparison if contest else None, report.finished),
         noise=noise,
         kinds=slices(ledger, ledger.kinds),
         skills=skill_results(ledger),
@@ -104,4 +113,7 @@ def _evidence(ledger: Ledger) -> Evidence:
     repeats = np.minimum(*compared)
     if np.count_nonzero(repeats) < FEWEST_UNITS:
         return "smoke"
+    # A planned look answers for the trial that was planned, however early it came.
+    if ledger.course.is_interim and ledger.plan.repeats > 1:
+        return "repeated"
     return "single-run" if np.median(repeats[repeats > 0]) < 2 else "repeated"

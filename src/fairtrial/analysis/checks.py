@@ -59,7 +59,8 @@ def hidden_flips(ledger: Ledger, main: Comparison, noise: Noise, retests: Retest
     if not lost or not gained or main.verdict in ("better", "worse"):
         return
     explained = noise.expected_range[1] if noise.expected_range else 1.5 * (noise.repeat_flips or 0)
-    if retests.labelled("damage") or lost + gained > explained:
+    # A quick check measures no noise to hold the flips against; its retests speak for them.
+    if retests.labelled("damage") or (lost + gained > explained and not ledger.plan.quick):
         yield Finding(
             code="hidden-flips",
             message=f"The totals hide movement: {count(lost, 'case')} went from pass to fail and {gained:,} "
@@ -127,6 +128,8 @@ def unpriced_budget(ledger: Ledger, cost: Cost) -> Iterator[Finding]:
 
 def underpowered(ledger: Ledger, main: Comparison) -> Iterator[Finding]:
     low, high = main.intervals[main.scope]
+    if ledger.plan.quick or ledger.course.is_interim:  # small on purpose
+        return
     complete = not any(np.any(arm.gaps) for arm in ledger.arms)
     if main.verdict == "inconclusive" and complete and (high - low) / 2 > 2 * ledger.plan.margin:
         yield Finding(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from fairtrial.analysis.economy import Economy
 from fairtrial.analysis.retests import Retests
+from fairtrial.model.course import Looks
 from fairtrial.model.report import ArmResult, Comparison, GateResult, Outcome, Report
 from fairtrial.model.wording import count, listing, percent, points, points_range
 from fairtrial.stats.normal import FEWEST_UNITS
@@ -50,6 +51,10 @@ def decide(report: Report, contest: Contest | None) -> Ruling:
         or _delete(report, contest)
         or _unsure(report, contest)
     )
+    if report.plan.quick and outcome != "block":
+        outcome, reason = _quick(report, contest, (outcome, reason))
+    if report.looks and report.looks.stopped:
+        reason += f"; {_early_stop(report.looks, contest)}"
     if contest.economy.rises:
         reason += f"; it also takes {' and '.join(contest.economy.rises)}"
     return outcome, reason + "."
@@ -57,8 +62,38 @@ def decide(report: Report, contest: Contest | None) -> Ruling:
 
 def rises_matter(report: Report, contest: Contest) -> bool:
     """Whether a repaired case would turn this outcome into `keep`, which makes retesting rises worth its calls."""
+    if report.plan.quick:
+        return False
     undecided = decide(report, contest)[0] in ("delete", "inconclusive")
     return undecided and _no_worse(report, contest) and not _obstacle(report, contest)
+
+
+def _quick(report: Report, contest: Contest, ruling: Ruling) -> Ruling:
+    """A quick check that does not block answers its own question first."""
+    if not report.finished:
+        return ruling
+    retests = contest.retests
+    found = f"no collapse found in {count(contest.comparison.count, 'case')}"
+    if damaged := retests.labelled("damage"):
+        found = f"allow_damage accepts the damage to {_names(report, damaged)}"
+    if untried := len(report.plan.cases) - contest.comparison.count:
+        found += f", but {count(untried, 'case has', 'cases have')} no result"
+    if suspects := retests.labelled("suspect"):
+        found += f", though {_names(report, suspects)} fell and could be neither confirmed nor cleared"
+    if obstacle := _obstacle(report, contest):
+        found += f", but {obstacle}"
+    # Rises are not retested, so a quick check cannot say that a change is of no use.
+    outcome: Outcome = "keep" if ruling[0] == "keep" else "inconclusive"
+    return outcome, f"Quick check: {found}; the total moved {contest.difference}"
+
+
+def _early_stop(looks: Looks, contest: Contest) -> str:
+    said = "the run stopped early"
+    if looks.unscreened:
+        said += f", so {count(looks.unscreened, 'case was', 'cases were')} not screened for damage"
+    if contest.comparison.verdict == "worse" and (fell := contest.retests.labelled("suspect")):
+        said += f", and the {count(len(fell), 'case that fell was', 'cases that fell were')} not retested"
+    return said
 
 
 def _missed_gate(gate: GateResult) -> str:
@@ -186,6 +221,8 @@ def _what_would_settle(report: Report, contest: Contest) -> str:
         arm.missing for arm in report.arms if arm.name in (comparison.baseline, comparison.candidate)
     ):
         return f"filling the {count(missing, 'missing attempt')} would narrow that"
+    if report.looks and report.looks.stopped:
+        return "the remaining calls were unlikely to show a difference"
     # The nearest row of the table, if the estimate holds: clear of zero, or clear of the margin.
     to_margin = plan.margin + comparison.estimate * (1 if contest.economy.cheaper else -1)
     distance = max(abs(comparison.estimate), to_margin)
@@ -196,4 +233,5 @@ def _what_would_settle(report: Report, contest: Contest) -> str:
     options = f"about {cases:,} cases"
     if comparison.scope == "bank":
         options = f"about {repeats:,} repeats, or {cases:,} cases,"
-    return f"{options} would probably settle it"
+    how = " (raise that in the plan, then `run --extend`)" if plan.file and not plan.imported else ""
+    return f"{options} would probably settle it{how}"

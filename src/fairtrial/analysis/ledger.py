@@ -5,7 +5,9 @@ from functools import cached_property
 from operator import attrgetter
 
 import numpy as np
+from msgspec.structs import replace
 
+from fairtrial.analysis.course import Course
 from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Phase
 from fairtrial.model.report import Row
@@ -19,7 +21,7 @@ PASS_SLACK = 1e-9
 class ArmLedger:
     """One arm's rows in the order of case and repeat, so that no figure depends on who finished first."""
 
-    def __init__(self, plan: Plan, arm: Arm, rows: list[Row], position: dict[str, int]) -> None:
+    def __init__(self, plan: Plan, arm: Arm, rows: list[Row], position: dict[str, int], due: Ints) -> None:
         self.arm, self.name, self.size = arm, arm.name, len(plan.cases)
         case = np.fromiter(map(position.__getitem__, map(attrgetter("case"), rows)), np.int64, len(rows))
         repeat = np.fromiter(map(attrgetter("repeat"), rows), np.int64, len(rows))
@@ -35,7 +37,7 @@ class ArmLedger:
         self.votes = self.count(self.graded)
         self.passes = self.count(self.passed)
         # Attempts that should have a score and have none.
-        self.gaps: Ints = (self.made if plan.imported else np.maximum(self.made, plan.repeats)) - self.votes
+        self.gaps: Ints = (self.made if plan.imported else np.maximum(self.made, due)) - self.votes
 
     def column(self, name: str) -> Floats:
         """A numeric field of every row, with NaN where it is unknown."""
@@ -86,7 +88,12 @@ class Ledger:
         self.other_rows: list[Row] = []
         for row in rows:
             (by_arm[row.arm] if row.phase == phase else self.other_rows).append(row)
-        self.arms = [ArmLedger(plan, arm, by_arm[arm.name], self.position) for arm in plan.arms]
+        # Only the screen has looks. Any other phase is due in full and read once.
+        once = plan if phase == "screen" else replace(plan, stop_early=False, extend_to=None, earlier=())
+        self.course = Course(once, rows, self.position)
+        self.arms = [
+            ArmLedger(plan, arm, by_arm[arm.name], self.position, self.course.due) for arm in plan.arms
+        ]
         by_role = {ledger.arm.role: ledger for ledger in self.arms}
         self.baseline = by_role["baseline"]
         self.twin, self.candidate, self.previous = (

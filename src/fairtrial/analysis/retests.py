@@ -8,8 +8,10 @@ import numpy as np
 from fairtrial.analysis.ledger import PASS_SLACK, ArmLedger, Ledger
 from fairtrial.model.report import Label, Retest, Row
 from fairtrial.stats import damage
-from fairtrial.stats.damage import MOST_PAIRS, RetestState
+from fairtrial.stats.damage import RetestState
 from fairtrial.stats.normal import ALPHA
+
+MOST_PAIRS = damage.MOST_PAIRS
 
 
 class Retests:
@@ -18,6 +20,7 @@ class Retests:
     def __init__(self, ledger: Ledger, candidate: ArmLedger, rows: Iterable[Row] | None = None) -> None:
         self._plan, self._baseline, self._candidate = ledger.plan, ledger.baseline, candidate
         self.possible = self._plan.confirm and not self._plan.imported
+        self._share = ledger.course.retest_share
         before, after = ledger.baseline, candidate
         self._repeats = np.minimum(before.votes + before.gaps, after.votes + after.gaps)
         self.fell: list[int] = np.flatnonzero(
@@ -53,10 +56,12 @@ class Retests:
         return Retest(pairs=len(pairs), baseline=sum(p[0] for p in pairs), candidate=sum(p[1] for p in pairs))
 
     def fall(self, case: int) -> RetestState:
-        return damage.retest(self.pairs(case), len(self.watched), may_give_up=case not in self.critical)
+        return damage.retest(
+            self.pairs(case), len(self.watched) / self._share, may_give_up=case not in self.critical
+        )
 
     def rise(self, case: int) -> RetestState:
-        return damage.retest((pair[::-1] for pair in self.pairs(case)), len(self.rose))
+        return damage.retest((pair[::-1] for pair in self.pairs(case)), len(self.rose) / self._share)
 
     def open_falls(self, pairs_run: int) -> list[int]:
         """The watched cases that need another pair after this many."""
@@ -115,7 +120,7 @@ class Retests:
             if len(chosen):
                 chances = damage.family_p(high.passes, high.votes, low.passes, low.votes, chosen)
                 for case, chance in zip(chosen.tolist(), chances.tolist(), strict=True):
-                    labels[case] = certain if chance <= ALPHA else unsure
+                    labels[case] = certain if chance <= ALPHA * self._share else unsure
         return labels
 
     def labelled(self, label: Label) -> list[int]:

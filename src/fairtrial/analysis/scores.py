@@ -8,14 +8,14 @@ from fairtrial.model.report import Comparison, Verdict
 from fairtrial.model.value import Interval
 from fairtrial.stats.difference import Cells, Estimate, group_means, mostly_single, on_bank, on_sample, outer
 from fairtrial.stats.multiple import holm
-from fairtrial.stats.normal import ALPHA, FEWEST_UNITS, Z
+from fairtrial.stats.normal import ALPHA, FEWEST_UNITS
 
 
 def compare_scores(
-    ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger, z: float = Z
+    ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger, z: float | None = None
 ) -> Comparison | None:
     """None when no case has a score in both arms."""
-    plan = ledger.plan
+    plan, z = ledger.plan, z or ledger.course.z
     paired = (baseline.votes > 0) & (candidate.votes > 0)
     if not paired.any():
         return None

@@ -61,6 +61,12 @@ def run(
     details: DetailsOption = False,
     require: RequireOption = None,
     yes: YesOption = False,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Only look for cases that stopped working: one repeat, no twin.")
+    ] = False,
+    extend: Annotated[
+        bool, typer.Option("--extend", help="Add the plan's new repeats or cases to its finished run.")
+    ] = False,
 ) -> None:
     """Run a trial, or resume its unfinished run.
 
@@ -70,7 +76,9 @@ def run(
     from fairtrial.cli.progress import approval, watching
 
     with watching() as on_progress:
-        result = fairtrial.run(plan, out, approve=approval(yes), on_progress=on_progress)
+        result = fairtrial.run(
+            plan, out, quick=quick, extend=extend, approve=approval(yes), on_progress=on_progress
+        )
     finish(result, format, details, require)
 
 

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from fairtrial.model.audit import Sweep
 from fairtrial.model.cases import Case, Skill
+from fairtrial.model.course import Room, Size
 from fairtrial.model.graders import GraderSpec
 from fairtrial.model.subjects import SubjectSpec
 from fairtrial.model.timing import TimingRules
@@ -51,6 +52,7 @@ class Rules(Setting, frozen=True, kw_only=True):
     max_time_ratio: Positive | None = None
     budget_usd: Positive | None = None
     stop_early: bool = False
+    extend_to: Room | None = None
     max_unanswerable: Share | None = None
     # The fields whose answers are quoted from the input: all, none or a list. By default the audit infers it.
     extractive: bool | tuple[str, ...] | None = None
@@ -79,6 +81,10 @@ class Plan(Rules, frozen=True, kw_only=True):
     sweep: Sweep | None = None
     # Results made elsewhere: nothing can be retested, and a case's repeats are whatever the file holds.
     imported: bool = False
+    # Cut down by `run --quick`.
+    quick: bool = False
+    # The sizes that the run had before each `run --extend`. Their cases come first.
+    earlier: tuple[Size, ...] = ()
     # The folder that relative paths start from, and the plan file in it.
     root: str = "."
     file: str | None = None
@@ -97,7 +103,7 @@ class Plan(Rules, frozen=True, kw_only=True):
     def substance(self) -> dict[str, Any]:
         """What must stay the same for a run to be resumed: not its pace, budget, place or drawn seed."""
         fields: dict[str, Any] = msgspec.to_builtins(self)
-        for name in ("concurrency", "retries", "budget_usd", "root", "file", "seed"):
+        for name in ("concurrency", "retries", "budget_usd", "root", "file", "seed", "earlier"):
             fields.pop(name, None)
         # The plan file's own settings are compared above; its bytes would forbid raising the budget.
         fields["sources"] = {path: sha for path, sha in self.sources.items() if path != self.file}

@@ -4,6 +4,7 @@ from typing import Literal
 
 from fairtrial.model.audit import Audit, SweepResult
 from fairtrial.model.calls import Status, Usage
+from fairtrial.model.course import Looks
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan, Role, Scope
 from fairtrial.model.records import Observation, Phase
@@ -218,6 +219,7 @@ class Report(Value, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()
     arms: tuple[ArmResult, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
+    looks: Looks | None = None
     noise: Noise | None = None
     timing: Timing | None = None
     kinds: tuple[Slice, ...] = ()

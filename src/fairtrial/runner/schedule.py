@@ -5,6 +5,8 @@ import random
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from fairtrial.analysis.course import steps_of
+from fairtrial.analysis.retests import MOST_PAIRS
 from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Phase
 
@@ -29,27 +31,50 @@ def balanced_orders(arms: Sequence[Arm], blocks: int, chance: random.Random) -> 
     return chance.sample(orders[:blocks], blocks)
 
 
+def screen_steps(plan: Plan) -> list[list[Block]]:
+    """The blocks that each look adds.
+
+    Repeat follows repeat, each over its cases in a new order, so that a stopped run is a fair sample.
+    """
+    chance = random.Random(f"{plan.seed} screen")
+    made, steps = [0] * len(plan.cases), []
+    for step in steps_of(plan):
+        places = []
+        for repeat in range(min(made[case] for case in step.cases) + 1, step.repeats + 1):
+            due = [case for case in step.cases if made[case] < repeat]
+            places += [(case, repeat) for case in chance.sample(due, len(due))]
+        number = sum(made) + _retest_room(plan, sum(made)) + 1
+        for case in step.cases:
+            made[case] = step.repeats
+        orders = balanced_orders(plan.arms, len(places), chance)
+        steps.append(
+            [
+                Block(n, "screen", *place, order)
+                for n, (place, order) in enumerate(zip(places, orders, strict=True), number)
+            ]
+        )
+    return steps
+
+
 def screen_blocks(plan: Plan) -> list[Block]:
-    """Repeat after repeat, each over all cases in a new order, so that a stopped run is a fair sample."""
-    chance, cases = random.Random(f"{plan.seed} screen"), len(plan.cases)
-    places = [
-        (case, repeat) for repeat in range(1, plan.repeats + 1) for case in chance.sample(range(cases), cases)
-    ]
-    orders = balanced_orders(plan.arms, len(places), chance)
-    return [
-        Block(n, "screen", *place, order)
-        for n, (place, order) in enumerate(zip(places, orders, strict=True), 1)
-    ]
+    return [block for step in screen_steps(plan) for block in step]
+
+
+def _retest_room(plan: Plan, blocks: int) -> int:
+    """The block numbers set aside for the retests of each earlier size that these blocks complete."""
+    return sum(size.cases * MOST_PAIRS for size in set(plan.earlier) if size.cases * size.repeats <= blocks)
 
 
 def fresh_pairs(
     plan: Plan, phase: Phase, cases: Sequence[int], repeat: int, arms: tuple[Arm, Arm]
 ) -> Iterator[Block]:
     """One more pair on each case. Of every two pairs on a case, each arm leads one."""
+    screened = plan.repeats * len(plan.cases)
+    before = screened + _retest_room(plan, screened - 1)
     for case in cases:
         leads = random.Random(f"{plan.seed} {phase} {case} {(repeat - 1) // 2}").randrange(2)
         # Numbered by place, not by a counter, so that resuming gives a block the same number.
-        number = (plan.repeats + repeat - 1) * len(plan.cases) + case + 1
+        number = before + (repeat - 1) * len(plan.cases) + case + 1
         yield Block(number, phase, case, repeat, arms if (leads + repeat) % 2 else arms[::-1])
 
 

@@ -13,9 +13,10 @@ from fairtrial.analysis.decision import rises_matter
 from fairtrial.analysis.ledger import Ledger
 from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.rows import split_records
+from fairtrial.analysis.stopping import answer_is_known
 from fairtrial.model.records import Attempt, Grade, Slot
 from fairtrial.runner.control import Control
-from fairtrial.runner.schedule import Block, fresh_pairs, screen_blocks
+from fairtrial.runner.schedule import Block, fresh_pairs, screen_steps
 
 # The other workers wait this long for the first reply, so that a wrong key costs one call.
 _HEAD_START = 2.0
@@ -31,27 +32,46 @@ class Trial:
         self.plan, self.control, self._executor = control.plan, control, executor
 
     async def run(self) -> None:
-        await self.complete(screen_blocks(self.plan))
+        await self._screen()
         if self.control.stop_reason or self.plan.arm("candidate") is None:
             return
         screen = self._ledger()
-        if any(finding.blocking for finding in assess(screen, ())[0].findings):
+        report, contest = assess(screen, ())
+        if any(finding.blocking for finding in report.findings):
             return
-        await self._retest(screen, Retests.open_falls)
-        report, contest = assess(self._ledger(), ())
+        # Once a look has found the candidate worse, no retest can change the outcome.
+        if screen.course.is_interim and contest and contest.comparison.verdict == "worse":
+            return
+        if contest and contest.retests.watched:
+            await self._retest(screen, Retests.open_falls)
+            report, contest = assess(self._ledger(), ())
         if contest and contest.retests.rose and rises_matter(report, contest):
             await self._retest(screen, Retests.open_rises)
+
+    async def _screen(self) -> None:
+        """Make the planned attempts, or with `stop_early` as many as it takes to know the answer."""
+        steps = screen_steps(self.plan)
+        if self.plan.earlier:
+            steps = [[block for step in steps for block in step]]
+        for look, blocks in enumerate(steps):
+            await self.complete(blocks)
+            if self.control.stop_reason or blocks is steps[-1]:
+                return
+            ledger = self._ledger()
+            # A resumed run passes the looks that it has already gone beyond.
+            if ledger.course.look == look and answer_is_known(ledger):
+                return
 
     def _ledger(self) -> Ledger:
         return Ledger(self.plan, split_records(self.control.records)[0])
 
     async def _retest(self, screen: Ledger, still_open: Callable[[Retests, int], list[int]]) -> None:
         assert screen.candidate is not None
-        pairs = 0
+        pairs = read = 0
+        fresh: list[Attempt | Grade] = []
         while not self.control.stop_reason:
-            fresh = (
-                r for r in self.control.records if isinstance(r, Attempt | Grade) and r.phase == "confirm"
-            )
+            unread, read = self.control.records[read:], len(self.control.records)
+            fresh += [r for r in unread if isinstance(r, (Attempt, Grade)) and r.phase == "confirm"]
             cases = still_open(Retests(screen, screen.candidate, split_records(fresh)[0]), pairs)
             if not cases:
                 return

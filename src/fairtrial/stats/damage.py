@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -24,6 +25,7 @@ def screen(before: Floats, after: Floats, repeats: Ints) -> np.ndarray:
     return fell
 
 
+@cache
 def evidence(pairs: int, before: int, after: int) -> float:
     """How many times likelier these passes are after a real fall than with no change."""
 
@@ -36,7 +38,7 @@ def evidence(pairs: int, before: int, after: int) -> float:
     )
 
 
-def retest(votes: Iterable[tuple[bool, bool]], family: int, *, may_give_up: bool = True) -> RetestState:
+def retest(votes: Iterable[tuple[bool, bool]], family: float, *, may_give_up: bool = True) -> RetestState:
     """Follow fresh (before, after) votes on one of `family` retested cases.
 
     By Ville's inequality, the chance of confirming any unchanged case in the family is at most 5%.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairtrial.stats.normal import Floats, Interval, Ints, Z, boundary, two_sided_p
+from fairtrial.stats.normal import Floats, Interval, Ints, Z, two_sided_p
 
 
 class Cells(NamedTuple):
@@ -54,13 +54,13 @@ def on_bank(baseline: Cells, candidate: Cells, z: float = Z) -> Estimate:
     error = max(math.sqrt(variance + 2 * vote**2), Z * vote) / cases
     mean = _mean(differences)
     interval = (max(mean - z * error, -1.0), min(mean + z * error, 1.0))
-    return Estimate(mean, interval, two_sided_p(mean / error))
+    return Estimate(mean, interval, _p_at_look(mean / error, z))
 
 
 def on_sample(differences: Floats, z: float = Z) -> Estimate:
     """The difference on new cases like these, by the bounded score statistic."""
     statistic = _BoundedScore(differences, -1.0)
-    return Estimate(statistic.mean, statistic.interval(z), two_sided_p(statistic.at(0.0)))
+    return Estimate(statistic.mean, statistic.interval(z), _p_at_look(statistic.at(0.0), z))
 
 
 def mean_interval(scores: Floats) -> Interval:
@@ -81,6 +81,11 @@ def outer(worst: Estimate, best: Estimate) -> tuple[Interval, float]:
     return (low, high), max(worst.p_value, best.p_value) if same_side else 1.0
 
 
+def _p_at_look(statistic: float, z: float) -> float:
+    """Scaled so that p is 0.05 just where the interval at this look's `z` touches zero."""
+    return two_sided_p(statistic * Z / z)
+
+
 def _mean(values: Floats) -> float:
     # Rounded, so that thirds which cancel give zero in any order.
     return round(float(np.mean(values)), 14) + 0.0
@@ -95,6 +100,9 @@ class _BoundedScore:
         self.size = len(values)
         self.mean = _mean(values)
         self.floor = floor
+        # For a handful of values, plain floats are several times faster than arrays.
+        few = len(self.values) <= 32
+        self._few = list(zip(self.values.tolist(), self.counts.tolist(), strict=True)) if few else None
 
     def at(self, hypothesis: float) -> float:
         gap = self.mean - hypothesis
@@ -103,27 +111,56 @@ class _BoundedScore:
         room = hypothesis - self.floor if gap > 0 else 1 - hypothesis
         if room <= 0:
             return math.copysign(math.inf, gap)
-        offsets = (self.values - hypothesis) * math.copysign(1, gap)
-        return math.copysign(math.sqrt(self.size * self._multiplier(offsets, 1 / room) * abs(gap)), gap)
+        multiplier = self._multiplier(hypothesis, math.copysign(1, gap), 1 / room)
+        return math.copysign(math.sqrt(self.size * multiplier * abs(gap)), gap)
 
-    def _multiplier(self, offsets: Floats, end: float) -> float:
-        """The root of Σ d/(1+λd) in (0, end), or `end` without one: Newton's steps, kept in a bracket."""
+    def _sums(self, hypothesis: float, multiplier: float) -> tuple[float, float]:
+        """Σ d/(1+λd) and the sum of its squared terms, where d is a value less the hypothesis."""
+        if self._few is None:
+            offsets = self.values - hypothesis
+            terms = offsets / (1 + multiplier * offsets)
+            return float(self.counts @ terms), float(self.counts @ terms**2)
+        total = squares = 0.0
+        for value, times in self._few:
+            term = (value - hypothesis) / (1 + multiplier * (value - hypothesis))
+            total += times * term
+            squares += times * term * term
+        return total, squares
+
+    def _multiplier(self, hypothesis: float, sign: float, end: float) -> float:
+        """The size of that sum's root, or `end` without one below it: Newton's steps, kept in a bracket."""
         low, high = 0.0, end * (1 - 1e-10)
-        if self.counts @ (offsets / (1 + high * offsets)) >= 0:
+        if sign * self._sums(hypothesis, sign * high)[0] >= 0:
             return end
         guess = 0.0
         for _ in range(100):
-            terms = offsets / (1 + guess * offsets)
-            slope = float(self.counts @ terms)
+            total, squares = self._sums(hypothesis, sign * guess)
+            slope = sign * total
             low, high = (guess, high) if slope > 0 else (low, guess)
-            step = slope / float(self.counts @ terms**2)
             if abs(slope) < 1e-11 * self.size or high - low < 1e-12 * end:
                 break
+            step = slope / squares
             guess = guess + step if low < guess + step < high else (low + high) / 2
         return guess
 
     def interval(self, z: float) -> Interval:
-        def accepted(hypothesis: float) -> bool:
-            return abs(self.at(hypothesis)) <= z
+        return self._limit(z, self.floor), self._limit(z, 1.0)
 
-        return boundary(accepted, self.mean, self.floor, 30), boundary(accepted, self.mean, 1.0, 30)
+    def _limit(self, z: float, end: float) -> float:
+        """Where the statistic reaches z on the way from the mean to `end`: secant steps, kept in a bracket."""
+        inside, outside = self.mean, end
+        last, last_excess = self.mean, -z
+        guess = self.mean + (end - self.mean) * z / (z + 2 * math.sqrt(self.size))
+        for _ in range(100):
+            if abs(outside - inside) < 1e-11:
+                return outside
+            excess = abs(self.at(guess)) - z
+            if abs(excess) < 1e-9:
+                break
+            inside, outside = (guess, outside) if excess < 0 else (inside, guess)
+            step = excess * (last - guess) / (excess - last_excess) if excess != last_excess else math.inf
+            last, last_excess = guess, excess
+            within = min(inside, outside) < guess + step < max(inside, outside)
+            guess = guess + step if within else (inside + outside) / 2
+        # Rounded, so that swapping the arms mirrors the limits exactly.
+        return round(guess, 10) + 0.0

@@ -1,11 +1,13 @@
 """Choosing a run folder, and deciding whether what it holds can be resumed."""
 
+import contextlib
 import re
 import secrets
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from fairtrial.analysis.course import sizes_of
 from fairtrial.model.errors import FairtrialError, bad_input
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Attempt, Grade, Slot, Stopped
@@ -18,10 +20,8 @@ RUNS_FOLDER = "fairtrial-runs"
 
 def default_folder(plan: Plan, parent: Path, name: str) -> Path:
     """The latest numbered folder that holds this plan's run, if that has work left; else the next number."""
-    runs = parent / RUNS_FOLDER
-    matches = (re.fullmatch(rf"{re.escape(name)}-(\d+)", path.name) for path in runs.glob("*"))
-    numbers = sorted((int(match[1]) for match in matches if match), reverse=True)
-    for folder in (runs / f"{name}-{number}" for number in numbers):
+    folders = numbered_folders(parent, name)
+    for folder in reversed(folders.values()):
         try:
             if not changes(read_stored_plan(folder), plan):
                 if has_work_left(folder):
@@ -29,7 +29,24 @@ def default_folder(plan: Plan, parent: Path, name: str) -> Path:
                 break
         except FairtrialError:
             continue
-    return runs / f"{name}-{max(numbers, default=0) + 1}"
+    return parent / RUNS_FOLDER / f"{name}-{max(folders, default=0) + 1}"
+
+
+def latest_folder(parent: Path, name: str) -> Path:
+    """The last numbered folder of this name that holds a full run."""
+    for folder in reversed(numbered_folders(parent, name).values()):
+        with contextlib.suppress(FairtrialError):
+            if not read_stored_plan(folder).quick:
+                return folder
+    fix = "Run the plan first, or name the run's folder with --out."
+    raise bad_input(parent / RUNS_FOLDER, "there is no run of this plan to extend", fix)
+
+
+def numbered_folders(parent: Path, name: str) -> dict[int, Path]:
+    """The run folders of this name by their numbers, oldest first."""
+    paths = (parent / RUNS_FOLDER).glob("*")
+    found = {int(m[1]): path for path in paths if (m := re.fullmatch(rf"{re.escape(name)}-(\d+)", path.name))}
+    return dict(sorted(found.items()))
 
 
 def has_work_left(folder: Path) -> bool:
@@ -63,8 +80,15 @@ def check_usable(folder: Path, plan: Plan) -> Plan | None:
             raise bad_input(folder, "this is neither empty nor a run folder", "Name a new folder with --out.")
         return None
     stored = read_stored_plan(folder)
+    # An extension was checked against the stored run when it was made.
+    if plan.earlier == sizes_of(stored):
+        return stored
     if changed := changes(stored, plan):
         fix = "Name a new folder with --out, or undo the change to resume."
+        if plan.repeats > stored.repeats or len(plan.cases) > len(stored.cases):
+            fix = "Add --extend to go on from that run, or name a new folder with --out."
+        elif stored.earlier:
+            fix = "That run was extended: add --extend to go on with it, or name a new folder with --out."
         raise bad_input(folder, f"it holds a run of another plan (changed: {listing(changed)})", fix)
     return stored
 
@@ -74,6 +98,8 @@ def take_up(folder: Path, plan: Plan) -> Plan:
     stored = check_usable(folder, plan)
     seed = stored.seed if stored else plan.seed
     plan = replace(plan, seed=secrets.randbelow(2**31) if seed is None else seed)
+    if stored and not plan.earlier:
+        plan = replace(plan, earlier=stored.earlier)
     # A resumed run may have a new budget or pace, or have been moved.
     if plan != stored:
         write_plan(folder, plan)

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from fairtrial.analysis import analyse
-from fairtrial.model.errors import FairtrialError, Interrupted
+from fairtrial.model.errors import FairtrialError, Interrupted, bad_input
 from fairtrial.model.preview import Preview, Progress
 from fairtrial.model.records import Record
 from fairtrial.model.report import Report
@@ -19,9 +19,10 @@ from fairtrial.runner.local import LocalExecutor
 from fairtrial.store.reading import read_records
 from fairtrial.store.writing import locked, open_journal, write_atomically
 from fairtrial.workflows.checking import check_budget, preview
-from fairtrial.workflows.folders import check_usable, default_folder, has_work_left, take_up
+from fairtrial.workflows.folders import check_usable, default_folder, has_work_left, latest_folder, take_up
 from fairtrial.workflows.loading import PathName, PlanSource, Setup, equipped, load, wait_for
 from fairtrial.workflows.reporting import report
+from fairtrial.workflows.resizing import extended, quickened
 
 Approve = Callable[[Preview], bool]
 OnProgress = Callable[[Progress], None]
@@ -31,26 +32,37 @@ def run(
     plan: PlanSource,
     out: PathName | None = None,
     *,
+    quick: bool = False,
+    extend: bool = False,
     approve: Approve | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
     """Run a trial into the folder `out`, or resume the run of this plan that it holds.
 
     By default runs go into numbered folders under `fairtrial-runs`, beside the plan. `approve` is shown the
-    calls and likely cost first, and may decline.
+    calls and likely cost first, and may decline. `quick` only looks for cases that have stopped working.
+    `extend` adds the plan's new repeats or cases to its finished run.
     """
+    if quick and extend:
+        raise bad_input("--quick", "a quick check cannot be extended", "Leave out --quick or --extend.")
     setup = load(plan)
+    if quick:
+        setup = setup._replace(plan=quickened(setup.plan))
     if out is None:
         beside = Path(setup.plan.root)
         if beside.is_relative_to(Path.cwd()):
             beside = beside.relative_to(Path.cwd())
-        out = default_folder(setup.plan, beside, Path(setup.plan.file or "trial").stem)
+        name = Path(setup.plan.file or "trial").stem
+        out = latest_folder(beside, name) if extend else default_folder(setup.plan, beside, name)
+    if extend:
+        setup = setup._replace(plan=extended(setup, Path(out)))
     return run_setup(setup, Path(out), approve, on_progress)
 
 
 def run_setup(setup: Setup, folder: Path, approve: Approve | None, on_progress: OnProgress | None) -> Report:
     """The one way in which every kind of trial is run."""
-    if check_usable(folder, setup.plan) and not has_work_left(folder):
+    stored = check_usable(folder, setup.plan)
+    if stored and len(setup.plan.earlier) <= len(stored.earlier) and not has_work_left(folder):
         return report(folder)
     return wait_for(_run(setup, folder, approve, on_progress))
 

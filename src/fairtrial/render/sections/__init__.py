@@ -4,6 +4,7 @@ from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
 from fairtrial.render.document import Section
 from fairtrial.render.sections import cases, outcome, scores
+from fairtrial.render.sections.looks import looks
 from fairtrial.render.sections.preview import preview_sections
 
 _REPORT = (
@@ -11,6 +12,7 @@ _REPORT = (
     outcome.findings,
     scores.arms,
     scores.differences,
+    looks,
     cases.moved,
     scores.kinds,
     cases.skills,

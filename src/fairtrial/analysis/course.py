@@ -1,0 +1,140 @@
+"""The looks that a plan allows, which of them its rows have reached, and the price of looking.
+
+All of it follows from the plan and the rows, so a report needs no note from the runner to be recomputed.
+"""
+
+import random
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from fairtrial.model.course import Size
+from fairtrial.model.plan import Plan
+from fairtrial.model.report import Row
+from fairtrial.stats.normal import ALPHA, FEWEST_UNITS, Ints, Z
+from fairtrial.stats.sequential import boundaries, planned_looks
+
+# A plan with room to extend keeps this much of its error rate for the extensions.
+_KEPT_BACK = 0.02
+# An extension beyond that room finds the error rate spent. The first adds this, and each next one half as much.
+_POST_HOC = 0.01
+
+
+class Step(NamedTuple):
+    """What is in by one look: this many repeats of these cases, named by position."""
+
+    cases: tuple[int, ...] | range
+    repeats: int
+    # The chance that equal arms have been told apart by now.
+    spent: float
+    futile_below: float = 0.0
+
+    @property
+    def size(self) -> int:
+        return len(self.cases) * self.repeats
+
+
+def why_no_early_stop(plan: Plan) -> str | None:
+    if plan.arm("candidate") is None:
+        return "there is no candidate to compare"
+    if plan.arm("variant"):
+        return "the variants need every attempt"
+    return "an exact result needs every attempt" if plan.deterministic else None
+
+
+def sizes_of(plan: Plan) -> tuple[Size, ...]:
+    return (*plan.earlier, Size(cases=len(plan.cases), repeats=plan.repeats))
+
+
+def room_of(plan: Plan) -> Size:
+    first = sizes_of(plan)[0]
+    return plan.extend_to.around(first) if plan.extend_to else first
+
+
+def is_provided_for(plan: Plan, size: Size) -> bool:
+    room = room_of(plan)
+    return size.cases <= room.cases and size.repeats <= room.repeats
+
+
+def steps_of(plan: Plan) -> list[Step]:
+    """Every look of the first run, then one for each extension."""
+    first, *later = sizes_of(plan)
+    room = room_of(plan)
+    start, end = first.cases * first.repeats, room.cases * room.repeats
+    steps = _first_run(plan, first, ALPHA - _KEPT_BACK * (end > start))
+    unplanned = 0
+    for size in later:
+        votes = size.cases * size.repeats
+        if votes == steps[-1].size:  # it only finishes a run that had stopped early
+            continue
+        if is_provided_for(plan, size):
+            spent = ALPHA - _KEPT_BACK * (end - votes) / (end - start)
+        else:
+            spent, unplanned = steps[-1].spent + _POST_HOC / 2**unplanned, unplanned + 1
+        steps.append(Step(range(size.cases), size.repeats, spent))
+    return steps
+
+
+def _first_run(plan: Plan, size: Size, alpha: float) -> list[Step]:
+    if not plan.stop_early or plan.measure != "score" or plan.imported or why_no_early_stop(plan):
+        return [Step(range(size.cases), size.repeats, alpha)]
+    # Whole rounds keep every case in the screen, but only new cases tell of cases like these.
+    if plan.scope == "bank" and size.repeats > 1:
+        return [
+            Step(range(size.cases), look.size, alpha * (look.size / size.repeats) ** 2, look.futile_below)
+            for look in planned_looks(size.repeats, fewest=1)
+        ]
+    units = _shuffled_units(plan, size.cases)
+    return [
+        Step(
+            tuple(case for unit in units[: look.size] for case in unit),
+            size.repeats,
+            alpha * (look.size / len(units)) ** 2,
+            look.futile_below,
+        )
+        for look in planned_looks(len(units), fewest=FEWEST_UNITS)
+    ]
+
+
+def _shuffled_units(plan: Plan, cases: int) -> list[list[int]]:
+    """The cases in a seeded order, with a group's cases together where groups are what is sampled."""
+    units: dict[str | int, list[int]] = {}
+    for index, case in enumerate(plan.cases[:cases]):
+        units.setdefault((plan.scope == "sampled" and case.group) or index, []).append(index)
+    return random.Random(f"{plan.seed} looks").sample(list(units.values()), len(units))
+
+
+def z_at(steps: list[Step], look: int) -> float:
+    if len(steps) == 1 and steps[0].spent == ALPHA:
+        return Z
+    return boundaries(tuple(step.size for step in steps), tuple(step.spent for step in steps))[look]
+
+
+class Course:
+    """Where a trial stands. Attempts beyond its present look were never due, so they are not missing."""
+
+    def __init__(self, plan: Plan, rows: Iterable[Row], position: dict[str, int]) -> None:
+        self.steps = steps_of(plan)
+        self.look = len(self.steps) - 1
+        if self.look and not plan.earlier:
+            made = {(position[row.case], row.repeat) for row in rows if row.phase == "screen"}
+            cases, repeats = {case for case, _ in made}, max((repeat for _, repeat in made), default=0)
+            holding = (
+                look
+                for look, step in enumerate(self.steps)
+                if repeats <= step.repeats and cases.issubset(step.cases)
+            )
+            self.look = next(holding, self.look)
+        self.step = self.steps[self.look]
+        self.z = z_at(self.steps, self.look)
+        self.due: Ints = np.zeros(len(plan.cases), np.int64)
+        self.due[np.array(self.step.cases, np.int64)] = self.step.repeats
+        # Each extension screens the cases anew, so the retests of all the screens share their error rate.
+        extensions = len(set(sizes_of(plan))) - 1
+        has_room = room_of(plan) != sizes_of(plan)[0]
+        self.retest_share: float = 0.5 ** (extensions + bool(extensions or has_room))
+
+    @property
+    def is_interim(self) -> bool:
+        return self.look < len(self.steps) - 1

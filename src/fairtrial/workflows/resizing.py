@@ -1,0 +1,107 @@
+"""`run --quick` and `run --extend`: the plan at another size."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from fairtrial.analysis.course import room_of, sizes_of
+from fairtrial.model.course import Size
+from fairtrial.model.errors import bad_input
+from fairtrial.model.plan import Plan
+from fairtrial.model.report import Report
+from fairtrial.model.wording import count, listing
+from fairtrial.workflows.folders import changes, has_work_left
+from fairtrial.workflows.loading import Setup
+from fairtrial.workflows.reporting import report
+
+
+def quickened(plan: Plan) -> Plan:
+    """One repeat of the baseline and the candidate, with every fall retested."""
+    if plan.arm("candidate") is None:
+        raise bad_input("--quick", "the plan has no candidate to check", "Add one, or leave out --quick.")
+    arms = tuple(arm for arm in plan.arms if arm.role in ("baseline", "candidate"))
+    names = {name for arm in arms for name in (arm.name, arm.role)}
+    return replace(
+        plan,
+        quick=True,
+        repeats=1,
+        twin=False,
+        confirm=True,
+        stop_early=False,
+        extend_to=None,
+        arms=arms,
+        gates=tuple(gate for gate in plan.gates if gate.arm in names),
+    )
+
+
+def extended(setup: Setup, folder: Path) -> Plan:
+    """The plan that goes on from the run in this folder: to the size it now states, else with more repeats."""
+    result = report(folder)
+    stored = result.plan
+    plan = _grown(setup, stored, folder)
+    was, grew = sizes_of(stored)[-1], len(plan.cases) > len(stored.cases) or plan.repeats > stored.repeats
+    if stored.earlier and not grew and has_work_left(folder):
+        return replace(plan, earlier=stored.earlier)
+    if not result.finished:
+        raise bad_input(folder, "this run has not finished", "Run it again without --extend first.")
+    if not grew and not (result.looks and result.looks.stopped):
+        plan = replace(plan, repeats=_more_repeats(result, was, folder))
+    return replace(plan, earlier=(*stored.earlier, was))
+
+
+def _grown(setup: Setup, stored: Plan, folder: Path) -> Plan:
+    """The plan with the run's own cases first and no fewer repeats, provided that nothing else has changed."""
+    plan = setup.plan
+    if stored.quick:
+        raise bad_input(folder, "a quick check cannot be extended", "Run the plan without --quick.")
+    places = {case.id: index for index, case in enumerate(stored.cases)}
+    order = sorted(range(len(plan.cases)), key=lambda index: places.get(plan.cases[index].id, len(places)))
+    plan = replace(
+        plan,
+        cases=tuple(plan.cases[index] for index in order),
+        arms=tuple(replace(arm, cases=arm.cases and tuple(arm.cases[i] for i in order)) for arm in plan.arms),
+        repeats=max(plan.repeats, stored.repeats),
+    )
+    if changed := _other_changes(stored, plan, setup):
+        raise bad_input(
+            folder,
+            f"--extend only adds repeats or cases, and more has changed ({listing(changed)})",
+            "Undo the change, or start a new run without --extend.",
+        )
+    return plan
+
+
+def _other_changes(stored: Plan, plan: Plan, setup: Setup) -> list[str]:
+    now = {case.id: case for case in plan.cases}
+    if edited := [f"the case {case.id}" for case in stored.cases if now.get(case.id) != case]:
+        return edited
+    size, digests = len(stored.cases), {arm.name: arm.digest for arm in stored.arms}
+    # A file of cases has no contents kept. It may differ, since its cases are compared one by one.
+    sources = {
+        name: plan.sources[name] if plan.sources.get(name) in setup.materials.contents else sha
+        for name, sha in stored.sources.items()
+    }
+    arms = []
+    for arm in plan.arms:
+        own = () if arm.cases[:size] == stored.cases else arm.cases[:size]
+        # The digest covers the arm's cases, so it changes when some are added.
+        arms.append(replace(arm, cases=own, digest=digests.get(arm.name, "")))
+    return changes(
+        stored, replace(plan, cases=stored.cases, repeats=stored.repeats, arms=tuple(arms), sources=sources)
+    )
+
+
+def _more_repeats(result: Report, was: Size, folder: Path) -> int:
+    if result.decision and result.decision.outcome != "inconclusive" and not result.decision.provisional:
+        fix = f"To add to it all the same, add cases or raise repeats above {was.repeats:,} in the plan."
+        raise bad_input(folder, f"this run already has its answer ({result.decision.outcome})", fix)
+    room = room_of(result.plan)
+    if room.repeats > was.repeats:
+        return room.repeats
+    if room.cases > was.cases:
+        fix = f"Add up to {count(room.cases - was.cases, 'case')}, then run this again."
+        raise bad_input(folder, "extend_to provides for more cases, and the plan has no new ones", fix)
+    if result.plan.scope == "sampled":
+        fix = "Add cases, then run this again. To add repeats all the same, raise repeats in the plan."
+        raise bad_input(folder, "more repeats say little about cases like these (scope: sampled)", fix)
+    return 2 * was.repeats
