@@ -19,6 +19,7 @@ from fairtrial.analysis.rows import split_records
 from fairtrial.analysis.scores import compare_scores, side_comparisons
 from fairtrial.analysis.stopping import course_limits, extension_findings, looks_of
 from fairtrial.analysis.triggers import dead_instrument, skill_results
+from fairtrial.analysis.trim import with_trim
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Limit, Observation, Record, Started, Stopped
@@ -69,9 +70,8 @@ def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report,
     )
     outcome, reason = decide(report, contest)
     provisional = report.evidence != "repeated" and outcome != "invalid"
-    return replace(
-        report, decision=Decision(outcome=outcome, reason=reason, provisional=provisional)
-    ), contest
+    report = replace(report, decision=Decision(outcome=outcome, reason=reason, provisional=provisional))
+    return with_trim(report, ledger), contest
 
 
 def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[Report, Contest | None]:

@@ -8,6 +8,7 @@ from fairtrial.model.wording import listing
 
 
 def plan_limits(plan: Plan) -> Iterator[str]:
+    yield from plan.limits
     subjects = [arm.subject for arm in plan.arms]
     if router := next((subject for subject in subjects if isinstance(subject, Router)), None):
         yield (

@@ -104,7 +104,7 @@ def corrected(comparisons: list[Comparison], margin: float) -> list[Comparison]:
 
 def side_comparisons(ledger: Ledger) -> list[Comparison]:
     """The candidate against the previous version, and each variant against the baseline."""
-    pairs = [(ledger.baseline, variant) for variant in ledger.variants]
+    pairs = [(ledger.baseline, variant) for variant in ledger.variants if not variant.arm.is_reduction]
     if ledger.previous and ledger.candidate:
         pairs.insert(0, (ledger.previous, ledger.candidate))
     return corrected(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from fairtrial.inputs.ablation import with_reductions
 from fairtrial.inputs.arms import pin_function, read_arms
 from fairtrial.inputs.cases import Bank, cases_from, read_cases
 from fairtrial.inputs.claims import check_claim
@@ -62,6 +63,7 @@ def resolve_plan(document: object, sources: Sources, path: Path | None = None) -
         file=path.name if path else None,
         sources=dict(sorted(sources.digests.items())),
     )
+    plan = with_reductions(plan, place)
     _check_router(plan, bank)
     _check_gates(plan, place.at(document, "gates"))
     return Loaded(plan, sources.contents)

@@ -5,15 +5,24 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from fairtrial.inputs.convert import Place, build
-from fairtrial.inputs.documents import parse_yaml
+from fairtrial.inputs.frontmatter import parse_skill
 from fairtrial.inputs.sources import Sources, files_below
 from fairtrial.inputs.tables import read_rows
 from fairtrial.inputs.text import decode, read_bytes
 from fairtrial.model.cases import Skill
+from fairtrial.model.pieces import SKILL_FILE
 from fairtrial.system.git import files_at
 
-_SKILL_FILE = "SKILL.md"
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)", re.DOTALL)
+EVAL_FOLDERS = ("evals", "eval", "evaluations")
+# evals.json, trigger-evals.json, eval_queries.json, triggering.json and their like.
+EVAL_FILE = re.compile(r"(?:.*[-_.])?(?:evals?|trigger(?:s|ing)?)(?:[-_.].*)?\.jsonl?", re.IGNORECASE)
+
+
+def holds_answers(inner: PurePosixPath) -> bool:
+    """Whether a file, by its path in a skill's folder, belongs to the evals and not to the skill."""
+    if len(inner.parts) > 1 and inner.parts[0] in EVAL_FOLDERS:
+        return True
+    return inner.parent.as_posix() in (".", "test", "tests") and bool(EVAL_FILE.fullmatch(inner.name))
 
 
 def read_skills(reference: str, sources: Sources, place: Place) -> tuple[Skill, ...]:
@@ -22,7 +31,7 @@ def read_skills(reference: str, sources: Sources, place: Place) -> tuple[Skill, 
         found = _from_git(reference, sources, place)
     else:
         path = sources.path(reference)
-        if path.name == _SKILL_FILE:
+        if path.name == SKILL_FILE:
             path = path.parent
         if not path.exists():
             fix = "Name a skill folder, a folder of skills, git:REF:PATH, or a JSONL file of descriptions."
@@ -32,7 +41,7 @@ def read_skills(reference: str, sources: Sources, place: Place) -> tuple[Skill, 
         else:
             found = _from_list(sources.read(path, keep=False), path)
     if not found:
-        raise place.error(f"{reference} holds no skills", f"A skill is a folder with a {_SKILL_FILE} in it.")
+        raise place.error(f"{reference} holds no skills", f"A skill is a folder with a {SKILL_FILE} in it.")
     by_name: dict[str, Skill] = {}
     for where, skill in found:
         if by_name.setdefault(skill.name, skill) is not skill:
@@ -44,7 +53,8 @@ def _skill_files(library: Path, sources: Sources) -> dict[str, bytes]:
     # Libraries are often made of links to skills kept elsewhere.
     linked = [child for child in sorted(library.iterdir()) if child.is_symlink() and child.is_dir()]
     paths = [path for folder in (library, *linked) for path in files_below(folder)]
-    folders = {path.parent for path in paths if path.name == _SKILL_FILE}
+    paths = [path for path in paths if not holds_answers(PurePosixPath(path.relative_to(library).as_posix()))]
+    folders = {path.parent for path in paths if path.name == SKILL_FILE}
     return {sources.name_of(p): read_bytes(p) for p in paths if not folders.isdisjoint(p.parents)}
 
 
@@ -52,9 +62,20 @@ def _from_git(reference: str, sources: Sources, place: Place) -> list[tuple[Plac
     _, revision, path = (*reference.split(":", 2), "")[:3]
     if not revision or not path:
         raise place.error(f'"{reference}" is incomplete', "Write git:REF:PATH, such as git:HEAD:skills.")
-    files = files_at(sources.root, revision, path)
+    folder = sources.path(path)
+    folder = folder.parent if folder.name == SKILL_FILE else folder
+    if folder.is_dir():
+        # Asked from inside, since the skill may be in another repository than the plan.
+        inside = files_at(folder, revision, ".")
+        files = {
+            sources.name_of(folder / n): data
+            for n, data in inside.items()
+            if not holds_answers(PurePosixPath(n))
+        }
+    else:
+        files = files_at(sources.root, revision, path)
     prefix = f"git:{revision}:"
-    if list(files) == [PurePosixPath(path).as_posix()] and not path.endswith(_SKILL_FILE):
+    if list(files) == [PurePosixPath(path).as_posix()] and not path.endswith(SKILL_FILE):
         (data,) = files.values()
         sources.add(prefix + path, data, keep=False)
         return _from_list(data, Path(reference))
@@ -62,32 +83,19 @@ def _from_git(reference: str, sources: Sources, place: Place) -> list[tuple[Plac
 
 
 def _from_files(files: Mapping[str, bytes], prefix: str, sources: Sources) -> list[tuple[Place, Skill]]:
-    folders = {PurePosixPath(name).parent for name in files if PurePosixPath(name).name == _SKILL_FILE}
+    folders = {PurePosixPath(name).parent for name in files if PurePosixPath(name).name == SKILL_FILE}
     members: dict[PurePosixPath, dict[str, str]] = {}
     for name, data in files.items():
         # The outermost folder: a SKILL.md among a skill's own examples is not another skill.
         folder = next((f for f in reversed(PurePosixPath(name).parents) if f in folders), None)
-        if folder is not None and (inner := PurePosixPath(name).relative_to(folder)).parts[0] != "evals":
+        if folder is not None and not holds_answers(inner := PurePosixPath(name).relative_to(folder)):
             members.setdefault(folder, {})[inner.as_posix()] = sources.add(prefix + name, data)
     found = []
     for folder, own in members.items():
-        place = Place(prefix + str(folder / _SKILL_FILE) if prefix else sources.root / folder / _SKILL_FILE)
-        text = decode(sources.contents[own[_SKILL_FILE]], place.file)
-        found.append((place, _parse(text, (sources.root / folder).resolve().name, own, place)))
+        place = Place(prefix + str(folder / SKILL_FILE) if prefix else sources.root / folder / SKILL_FILE)
+        text = decode(sources.contents[own[SKILL_FILE]], place.file)
+        found.append((place, parse_skill(text, (sources.root / folder).resolve().name, own, place)))
     return found
-
-
-def _parse(text: str, folder_name: str, files: dict[str, str], place: Place) -> Skill:
-    text = text.replace("\r\n", "\n")
-    header = _FRONT_MATTER.match(text)
-    if header is None:
-        raise place.error("it has no front matter", "Start it with name: and description: between --- lines.")
-    fields = parse_yaml(header[1] or "", place.file, first_line=2)
-    if not isinstance(fields, Mapping) or not fields.get("description"):
-        raise place.error("its front matter has no description", "Add a description: line.")
-    name = build(str, fields.get("name") or folder_name, place.at(fields, "name"))
-    description = build(str, fields["description"], place.at(fields, "description"))
-    return Skill(name=name, description=description.strip(), body=text[header.end() :].strip(), files=files)
 
 
 def _from_list(data: bytes, path: Path) -> list[tuple[Place, Skill]]:

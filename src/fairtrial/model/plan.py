@@ -9,6 +9,7 @@ from fairtrial.model.audit import Sweep
 from fairtrial.model.cases import Case, Skill
 from fairtrial.model.course import Room, Size
 from fairtrial.model.graders import GraderSpec
+from fairtrial.model.pieces import Piece
 from fairtrial.model.subjects import SubjectSpec
 from fairtrial.model.timing import TimingRules
 from fairtrial.model.value import Count, Positive, Setting, Share, digest
@@ -57,6 +58,11 @@ class Rules(Setting, frozen=True, kw_only=True):
     # The fields whose answers are quoted from the input: all, none or a list. By default the audit infers it.
     extractive: bool | tuple[str, ...] | None = None
     gates: tuple[Gate, ...] = ()
+    # Variants of the candidate: one without each section, and one cut to this many characters.
+    ablate: bool = False
+    overcut: Annotated[int, Meta(ge=1)] | None = None
+    # What the author knows that this trial cannot show.
+    limits: tuple[str, ...] = ()
 
 
 class Arm(Setting, frozen=True, kw_only=True):
@@ -70,6 +76,13 @@ class Arm(Setting, frozen=True, kw_only=True):
     cases: tuple[Case, ...] = ()
     # Of what the subject is given, so equal digests mean that the arms cannot differ.
     digest: str = ""
+    # For a variant made by `ablate` or `overcut`: what it lacks.
+    left_out: tuple[Piece, ...] = ()
+    cut_to: int | None = None
+
+    @property
+    def is_reduction(self) -> bool:
+        return bool(self.left_out or self.cut_to)
 
 
 class Plan(Rules, frozen=True, kw_only=True):

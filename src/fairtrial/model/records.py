@@ -71,7 +71,17 @@ class Limit(Entry, frozen=True, kw_only=True, tag="limit"):
     text: str
 
 
+class Proposal(Entry, frozen=True, kw_only=True, tag="proposal"):
+    """A smaller version that is about to get fresh attempts, fixed before any of them is seen."""
+
+    # The variants whose cuts it combines.
+    variants: tuple[str, ...]
+    repeats: int
+    # Its repeats are numbered from the one after this.
+    after: int = 0
+
+
 # What was seen apart from the attempts. A report carries these, so it can be recomputed from itself.
-Observation = Started | Stopped | Finding | Limit | Audited
+Observation = Started | Stopped | Finding | Limit | Proposal | Audited
 
 Record = Attempt | Grade | Observation

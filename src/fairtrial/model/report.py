@@ -9,6 +9,7 @@ from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan, Role, Scope
 from fairtrial.model.records import Observation, Phase
 from fairtrial.model.timing import Timing
+from fairtrial.model.trim import Trim
 from fairtrial.model.value import Interval, Value
 from fairtrial.model.version import FORMAT
 
@@ -225,6 +226,7 @@ class Report(Value, frozen=True, kw_only=True):
     kinds: tuple[Slice, ...] = ()
     skills: tuple[SkillResult, ...] = ()
     gates: tuple[GateResult, ...] = ()
+    trim: Trim | None = None
     audit: Audit | None = None
     sweep: SweepResult | None = None
     cost: Cost | None = None

@@ -6,7 +6,8 @@ from fairtrial.model.calls import Grader, Subject
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Observation
 from fairtrial.preflight.arms import check_arms, check_skill_names
+from fairtrial.preflight.skills import check_skills
 
 
 async def preflight(plan: Plan, subjects: Mapping[str, Subject], grader: Grader) -> list[Observation]:
-    return [*check_arms(plan), *check_skill_names(plan)]
+    return [*check_arms(plan), *check_skill_names(plan), *check_skills(plan)]

@@ -11,6 +11,7 @@ from fairtrial.model.calls import Grader, Reply, Subject, Submission, Task
 from fairtrial.model.cases import Case
 from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Attempt, Grade
+from fairtrial.model.variants import subject_of
 from fairtrial.runner.control import Control
 from fairtrial.runner.schedule import Block, attempt_seed, seed_keys
 from fairtrial.system.secrets import Redactor
@@ -56,7 +57,8 @@ class LocalExecutor:
 
     async def _attempt(self, block: Block, arm: Arm, case: Case, control: Control) -> Attempt | None:
         """Call, with retries, storing every call. None if the run stopped first."""
-        seed = attempt_seed(self._seed_keys[arm.name], block.phase, case.id, block.repeat)
+        key = self._seed_keys.get(arm.name) or f"{self._plan.seed} {arm.digest}"  # a trim adds an arm
+        seed = attempt_seed(key, block.phase, case.id, block.repeat)
         # Named by numbers alone: a case's id may not be a safe path, and an arm's name must not show.
         artifacts = f"artifacts/{block.phase}-{block.number}-{seed:08x}"
         task = Task(
@@ -71,7 +73,7 @@ class LocalExecutor:
         while control.begin_call():
             started = time.perf_counter()
             try:
-                reply = await self._subjects[arm.name].call(task)
+                reply = await subject_of(self._subjects, arm).call(task)
             finally:
                 control.end_call()
             attempt = Attempt(

@@ -17,6 +17,7 @@ from fairtrial.analysis.stopping import answer_is_known
 from fairtrial.model.records import Attempt, Grade, Slot
 from fairtrial.runner.control import Control
 from fairtrial.runner.schedule import Block, fresh_pairs, screen_steps
+from fairtrial.runner.trim import confirm_trim
 
 # The other workers wait this long for the first reply, so that a wrong key costs one call.
 _HEAD_START = 2.0
@@ -47,6 +48,7 @@ class Trial:
             report, contest = assess(self._ledger(), ())
         if contest and contest.retests.rose and rises_matter(report, contest):
             await self._retest(screen, Retests.open_rises)
+        await confirm_trim(self.control, self.complete)
 
     async def _screen(self) -> None:
         """Make the planned attempts, or with `stop_early` as many as it takes to know the answer."""

@@ -13,8 +13,10 @@ from fairtrial.graders import PlanGrader
 from fairtrial.inputs.plan import read_plan, resolve_plan
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.calls import Grader, Subject
-from fairtrial.model.plan import Plan
+from fairtrial.model.pieces import written_files
+from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.value import digest
+from fairtrial.model.variants import Roster
 from fairtrial.subjects import Materials, make_subject
 from fairtrial.system.functions import AnyFunction, Functions
 
@@ -67,11 +69,19 @@ def _name_functions(value: Any, given: dict[str, AnyFunction], key: object = Non
 async def equipped(setup: Setup) -> AsyncIterator[Equipment]:
     """Make every subject and grader. One that cannot be made stops us here, before any call."""
     async with contextlib.AsyncExitStack() as stack:
-        subjects: dict[str, Subject] = {}
-        for arm in setup.plan.arms:
+
+        def make(arm: Arm) -> Subject:
             assert arm.subject is not None
-            subjects[arm.name] = make_subject(arm.subject, arm.skills, setup.materials)
-            stack.push_async_callback(subjects[arm.name].close)
+            materials = setup.materials
+            if arm.is_reduction:
+                materials = materials._replace(contents={**materials.contents, **written_files(arm.skills)})
+            subject = make_subject(arm.subject, arm.skills, materials)
+            stack.push_async_callback(subject.close)
+            return subject
+
+        subjects = Roster(make)
+        for arm in setup.plan.arms:
+            subjects.enlist(arm)
         yield Equipment(subjects, PlanGrader(setup.plan, setup.materials.functions))
 
 

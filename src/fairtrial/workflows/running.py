@@ -11,6 +11,7 @@ from fairtrial.model.errors import FairtrialError, Interrupted, bad_input
 from fairtrial.model.preview import Preview, Progress
 from fairtrial.model.records import Record
 from fairtrial.model.report import Report
+from fairtrial.model.trim import TRIMMED_FILE
 from fairtrial.preflight import preflight
 from fairtrial.render import format_report
 from fairtrial.runner import run_trial
@@ -96,4 +97,6 @@ def _save(result: Report, folder: Path) -> None:
     # The records are what matters: with them safe, a full disk must not cost the user the verdict.
     with contextlib.suppress(FairtrialError):
         write_atomically(folder / "report.json", format_report(result, "json").encode())
+        if result.trim and (smaller := result.trim.suggestion) and smaller.skill_text:
+            write_atomically(folder / TRIMMED_FILE, smaller.skill_text.encode())
         write_atomically(folder / "report.html", format_report(result, "html").encode())

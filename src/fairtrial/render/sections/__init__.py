@@ -6,6 +6,7 @@ from fairtrial.render.document import Section
 from fairtrial.render.sections import cases, outcome, scores
 from fairtrial.render.sections.looks import looks
 from fairtrial.render.sections.preview import preview_sections
+from fairtrial.render.sections.trim import trim
 
 _REPORT = (
     outcome.decision,
@@ -13,6 +14,7 @@ _REPORT = (
     scores.arms,
     scores.differences,
     looks,
+    trim,
     cases.moved,
     scores.kinds,
     cases.skills,

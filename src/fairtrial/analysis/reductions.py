@@ -1,0 +1,115 @@
+"""What each smaller variant lost in the screen, and which version is worth confirming."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fairtrial.analysis.ledger import ArmLedger, Ledger
+from fairtrial.analysis.resources import instruction_length
+from fairtrial.analysis.scores import compare_scores, corrected, is_exact
+from fairtrial.model.plan import Plan
+from fairtrial.model.report import Comparison
+from fairtrial.model.trim import Reduction, Standing
+from fairtrial.stats.damage import MOST_PAIRS
+from fairtrial.stats.difference import on_sample
+from fairtrial.stats.normal import Z
+
+# Fewer votes than this cannot show that one case collapsed.
+_FEWEST_REPEATS = 3
+# A confirmation may cost as much as the screen did, or this many pairs on a small bank.
+_PAIRS_ALWAYS_ALLOWED = 200
+_Z_OF_POWER = 0.84
+
+
+class Screening(NamedTuple):
+    whole: ArmLedger
+    reductions: list[Reduction]
+    overcut: Reduction | None
+
+    @property
+    def blind(self) -> bool:
+        """Whether the bank missed the damage that the over-cut arm was made to have."""
+        return self.overcut is not None and self.overcut.standing != "needed"
+
+
+def screen_variants(ledger: Ledger) -> Screening:
+    plan, whole = ledger.plan, ledger.candidate or ledger.baseline
+    size = instruction_length(plan, whole.arm)
+    compared = [
+        (variant, comparison)
+        for variant in ledger.variants
+        if variant.arm.cases == whole.arm.cases
+        and instruction_length(plan, variant.arm) < size
+        and (comparison := compare_scores(ledger, whole, variant))
+    ]
+    family = [(variant, comparison) for variant, comparison in compared if not variant.arm.cut_to]
+    adjusted = corrected([comparison for _, comparison in family], plan.margin)
+    return Screening(
+        whole,
+        [_reduction(plan, whole, variant, c) for (variant, _), c in zip(family, adjusted, strict=True)],
+        next((_reduction(plan, whole, variant, c) for variant, c in compared if variant.arm.cut_to), None),
+    )
+
+
+def _reduction(plan: Plan, whole: ArmLedger, variant: ArmLedger, comparison: Comparison) -> Reduction:
+    collapsed = np.flatnonzero((whole.rates == 1) & (variant.rates == 0) & (variant.votes > 1))
+    standing: Standing = "unclear"
+    if comparison.verdict == "worse":
+        standing = "needed"
+    elif (comparison.estimate > -plan.margin or comparison.estimate == 0) and not len(collapsed):
+        standing = "spare"
+    return Reduction(
+        arm=variant.name,
+        section=variant.arm.left_out[0].title if variant.arm.left_out else None,
+        characters_saved=instruction_length(plan, whole.arm) - instruction_length(plan, variant.arm),
+        estimate=comparison.estimate,
+        interval=comparison.intervals[comparison.scope],
+        collapsed=tuple(plan.cases[case].id for case in collapsed.tolist()),
+        standing=standing,
+    )
+
+
+def shortlist(ledger: Ledger, screening: Screening) -> list[tuple[str, ...]]:
+    """The versions to try, smallest first, each as the variants whose cuts it combines.
+
+    Two at most, since every try is another chance of a false trim. The second is there because sections
+    that cover for each other each look spare.
+    """
+    spare = [reduction for reduction in screening.reductions if reduction.standing == "spare"]
+    options: dict[tuple[str, ...], int] = {(r.arm,): r.characters_saved for r in spare}
+    sections = [reduction for reduction in spare if reduction.section is not None]
+    if sections and len(sections) == sum(bool(arm.left_out) for arm in ledger.plan.arms):
+        # Something must be left: the section whose absence showed most.
+        sections.remove(min(sections, key=lambda r: (r.estimate, r.characters_saved)))
+    if len(sections) > 1:
+        options[tuple(r.arm for r in sections)] = sum(r.characters_saved for r in sections)
+    return sorted(options, key=lambda option: -options[option])[:2]
+
+
+def repeats_to_confirm(ledger: Ledger, whole: ArmLedger) -> int | None:
+    """Fresh pairs per case that would show an equal variant to be within the margin four times in five.
+
+    Where that costs too much, the most that may be spent. None if even that would more likely fail than not.
+    """
+    plan, cases = ledger.plan, len(ledger.plan.cases)
+    if is_exact(ledger) and plan.scope == "bank":
+        return 2
+    if plan.scope == "sampled":
+        units = cases if ledger.groups is None else len(np.unique(ledger.groups))
+        if on_sample(np.zeros(units)).interval[0] <= -plan.margin:
+            return None
+    repeated = whole.votes > 1
+    variance = float(whole.cells.take(repeated).variances().mean()) if repeated.any() else 0.0
+
+    def reach(repeats: int, spare_z: float) -> float:
+        spread = 2 * variance * cases * repeats
+        return (Z * max(math.sqrt(spread + 2), Z) + spare_z * math.sqrt(spread)) / (cases * repeats)
+
+    affordable = max(len(plan.arms) * plan.repeats // 2, _PAIRS_ALWAYS_ALLOWED // cases, _FEWEST_REPEATS)
+    most = min(affordable, max(MOST_PAIRS, plan.repeats))
+    # One vote is kept in hand, so that a stray failure on a quiet bank does not undo it.
+    for repeats in range(_FEWEST_REPEATS, most + 1):
+        if reach(repeats, _Z_OF_POWER) + 1 / (cases * repeats) < plan.margin:
+            return repeats
+    return most if reach(most, 0) < plan.margin else None

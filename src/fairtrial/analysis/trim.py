@@ -1,0 +1,153 @@
+"""Confirming a smaller version on fresh attempts, and the `trim` row of the decision table."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from fairtrial.analysis.ledger import PASS_SLACK, Ledger
+from fairtrial.analysis.reductions import (
+    Screening,
+    repeats_to_confirm,
+    screen_variants,
+    shortlist,
+)
+from fairtrial.analysis.resources import compare_use, instruction_length
+from fairtrial.analysis.retests import Retests
+from fairtrial.analysis.scores import compare_scores, is_exact, varying_cases
+from fairtrial.model.findings import Finding
+from fairtrial.model.pieces import skill_text
+from fairtrial.model.plan import Arm, Plan
+from fairtrial.model.records import Proposal
+from fairtrial.model.report import Decision, Report, Row
+from fairtrial.model.trim import Confirmation, Trim
+from fairtrial.model.variants import proposed_arm
+from fairtrial.model.wording import count, listing, percent, points, points_range
+from fairtrial.stats.damage import MOST_PAIRS
+
+CRITICAL_PAIRS = MOST_PAIRS
+
+
+def with_trim(report: Report, ledger: Ledger) -> Report:
+    if not ledger.variants or report.decision is None or not report.arms:
+        return report
+    screening = screen_variants(ledger)
+    if not screening.reductions and screening.overcut is None:
+        return report
+    proposals = [seen for seen in report.observations if isinstance(seen, Proposal)]
+    tried = [confirmation(ledger, proposal) for proposal in proposals]
+    if all(one.state == "refuted" for one in tried) and not screening.blind:
+        left = [o for o in shortlist(ledger, screening) if all(o != p.variants for p in proposals)]
+        tried += [_untried(ledger, screening, option) for option in left[:1]]
+    trim = Trim(
+        whole=screening.whole.name,
+        characters=instruction_length(ledger.plan, screening.whole.arm),
+        reductions=tuple(screening.reductions),
+        overcut=screening.overcut,
+        proposals=tuple(tried),
+    )
+    findings = (*report.findings, *_overcut_unseen(screening))
+    return replace(report, trim=trim, findings=findings, decision=_decision(report.decision, trim))
+
+
+def _overcut_unseen(screening: Screening) -> Iterable[Finding]:
+    if screening.overcut and screening.blind:
+        yield Finding(
+            code="overcut-unseen",
+            message=f"The deliberately over-cut arm was not clearly worse ({points_range(screening.overcut.interval)} "
+            "points), so these cases may be unable to see damage, and no trim is proposed. Add cases that need "
+            "the text that was cut.",
+        )
+
+
+def _decision(decision: Decision, trim: Trim) -> Decision:
+    best = trim.suggestion
+    if decision.outcome != "keep" or best is None:
+        return decision
+    titles = [f'"{title}"' for title in best.left_out]
+    version = f"without {listing(titles)}" if titles else f'"{best.arm}"'
+    smaller = f"the version {version} has {percent(best.characters_saved / trim.characters)} less text"
+    kept = decision.reason.rstrip(".")
+    if best.state != "confirmed":
+        return replace(decision, reason=f"{kept}; {smaller} and may do as well, but {best.obstacle}.")
+    assert best.estimate is not None and best.interval is not None
+    fresh = f"{points(best.estimate)} points, {points_range(best.interval)}"
+    return replace(
+        decision, outcome="trim", reason=f"{kept}; {smaller} and is no worse on fresh attempts ({fresh})."
+    )
+
+
+def _described(plan: Plan, variants: tuple[str, ...]) -> Confirmation:
+    whole, arm = plan.arm("candidate") or plan.arms[0], proposed_arm(plan, variants)
+    cut = (skill for skill in arm.skills if any(piece.skill == skill.name for piece in arm.left_out))
+    return Confirmation(
+        arm=arm.name,
+        left_out=tuple(piece.title for piece in arm.left_out),
+        characters_saved=instruction_length(plan, whole) - instruction_length(plan, arm),
+        state="untried",
+        pairs=0,
+        estimate=None,
+        interval=None,
+        obstacle="it has had no fresh attempts",
+        skill_text=next(map(skill_text, cut), None),
+    )
+
+
+def _untried(ledger: Ledger, screening: Screening, variants: tuple[str, ...]) -> Confirmation:
+    described = _described(ledger.plan, variants)
+    if ledger.plan.imported or repeats_to_confirm(ledger, screening.whole):
+        return described
+    return replace(
+        described, obstacle="confirming that within the margin needs more cases, or a wider margin"
+    )
+
+
+def confirmation(screen: Ledger, proposal: Proposal, rounds: int | None = None) -> Confirmation:
+    """What the proposal's own attempts say, or the first `rounds` of them. The screen chose it, so has no say."""
+    plan = screen.plan
+    whole, arm = (screen.candidate or screen.baseline).arm, proposed_arm(plan, proposal.variants)
+    last = proposal.after + (rounds or max(proposal.repeats, CRITICAL_PAIRS))
+    rows = [row for row in screen.other_rows if row.phase == "trim" and proposal.after < row.repeat <= last]
+    # Critical cases go on for longer, and those pairs serve their own check only.
+    even = [row for row in rows if row.repeat <= proposal.after + proposal.repeats]
+    made = max((row.repeat - proposal.after for row in even), default=0)
+    described = _described(plan, proposal.variants)
+    if not made:
+        return described
+    pair = (replace(whole, role="baseline"), replace(arm, role="candidate"))
+    fresh = Ledger(replace(plan, arms=pair, repeats=made, confirm=False, stop_early=False), even, "trim")
+    comparison = compare_scores(fresh, *fresh.arms)
+    if comparison is None:
+        return described
+    estimate, (low, high) = comparison.estimate, comparison.intervals[comparison.scope]
+    complete = not any(np.any(side.gaps) for side in fresh.arms)
+    if plan.scope == "bank" and is_exact(screen) and complete and not varying_cases(fresh):
+        low = high = estimate
+    described = replace(described, pairs=len(rows) // 2, estimate=estimate, interval=(low, high))
+    if harm := _harm(fresh, rows, whole, arm):
+        return replace(described, state="refuted", obstacle=harm)
+    finished = made == proposal.repeats
+    if (finished and high < 0) or (estimate <= -plan.margin and (finished or high < 0) and estimate < 0):
+        return replace(described, state="refuted", obstacle="it scored lower on fresh attempts")
+    if finished and comparison.p_value is not None and (low > -plan.margin or low == high == 0):
+        return replace(described, state="confirmed", obstacle=None)
+    obstacle = f"fresh attempts still allow {points(low)} points" if finished else "its retest is unfinished"
+    return replace(described, state="unsettled", obstacle=obstacle)
+
+
+def _harm(fresh: Ledger, rows: Sequence[Row], whole: Arm, smaller: Arm) -> str | None:
+    """What rules the smaller version out, whatever its total."""
+    plan = fresh.plan
+    failed = {(r.arm, r.case) for r in rows if r.score is not None and r.score < plan.pass_at - PASS_SLACK}
+    for case in plan.cases:
+        if case.critical and (smaller.name, case.id) in failed and (whole.name, case.id) not in failed:
+            return f"it failed the critical case {case.id}"
+    damaged = [plan.cases[case].id for case in Retests(fresh, fresh.arms[1]).labelled("damage")]
+    if len(damaged) > plan.allow_damage:
+        return f"it damaged {count(len(damaged), 'case')} ({listing(damaged)})"
+    spend = compare_use(fresh, fresh.arms[0], fresh.arms[1], "cost") or compare_use(
+        fresh, fresh.arms[0], fresh.arms[1], "tokens"
+    )
+    if spend and spend.interval and spend.interval[0] > 1 + plan.margin:
+        return "it cost more than the whole version"
+    return None

@@ -1,0 +1,50 @@
+"""Which parts of a skill carry its gain, and the smallest version."""
+
+from collections.abc import Iterator
+
+from fairtrial.model.report import Report
+from fairtrial.model.trim import TRIMMED_FILE, Confirmation, Reduction, Trim
+from fairtrial.model.wording import count, listing, points, points_range, shorten
+from fairtrial.render.document import Facts, Part, Section, Table
+
+_ORDER = ("needed", "unclear", "spare")
+_OF_SECTION = {"needed": "carries gain", "unclear": "unclear", "spare": "no loss seen"}
+_OF_VARIANT = _OF_SECTION | {"needed": "worse"}
+
+
+def trim(report: Report) -> Iterator[Section]:
+    found = report.trim
+    if found is None:
+        return
+    parts: list[Part] = []
+    if found.reductions:
+        ordered = sorted(found.reductions, key=lambda r: (_ORDER.index(r.standing), r.estimate))
+        first = "left out" if all(r.section for r in ordered) else "variant"
+        parts.append(Table([first, "characters", "points", ""], list(map(_row, ordered)), "lrrl", brief=8))
+    facts = [(one.state.capitalize(), _proposal(found, one)) for one in found.proposals]
+    if cut := found.overcut:
+        seen = "so these cases can see damage" if cut.standing == "needed" else "which is no clear loss"
+        facts.append(("Over-cut", f"{points(cut.estimate)} points ({points_range(cut.interval)}), {seen}"))
+    if found.suggestion and found.suggestion.skill_text and report.folder:
+        facts.append(("Its text", f"{report.folder}/{TRIMMED_FILE}"))
+    yield Section(
+        "trim", f"Smaller versions, against {found.whole}", [*parts, *([Facts(facts)] if facts else [])]
+    )
+
+
+def _row(reduction: Reduction) -> list[str]:
+    return [
+        shorten(reduction.section or reduction.arm, 26),
+        f"-{reduction.characters_saved:,}",
+        f"{points(reduction.estimate)} ({points_range(reduction.interval)})",
+        (_OF_SECTION if reduction.section else _OF_VARIANT)[reduction.standing],
+    ]
+
+
+def _proposal(found: Trim, one: Confirmation) -> str:
+    titles = [f'"{title}"' for title in one.left_out]
+    words = f"without {listing(titles, 12)}" if titles else one.arm
+    words += f": {found.characters - one.characters_saved:,} of {found.characters:,} characters"
+    if one.estimate is not None and one.interval:
+        words += f"; {points(one.estimate)} points ({points_range(one.interval)}) on {count(one.pairs, 'fresh pair')}"
+    return words + (f"; {one.obstacle}" if one.obstacle else "")
