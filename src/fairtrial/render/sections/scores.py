@@ -43,16 +43,16 @@ def differences(report: Report) -> Iterator[Section]:
     yield Section("differences", "Differences, with 95% intervals", [Facts(items)] if items else [])
 
 
+def scope_label(comparison: Comparison, scope: str) -> str:
+    if scope == "bank":
+        return f"On these {comparison.count:,} cases" if comparison.count > 1 else "On this case"
+    return f"On groups like these {comparison.groups:,}" if comparison.groups else "On cases like them"
+
+
 def _deciding(comparison: Comparison) -> list[tuple[str, str]]:
-    labels = {
-        "bank": f"On these {comparison.count:,} cases" if comparison.count > 1 else "On this case",
-        "sampled": f"On groups like these {comparison.groups:,}"
-        if comparison.groups
-        else "On cases like them",
-    }
     return [
         (
-            labels[scope],
+            scope_label(comparison, scope),
             f"{points(comparison.estimate)} points ({points_range(interval)})"
             + (f", {comparison.verdict} (this one decides)" if scope == comparison.scope else ""),
         )

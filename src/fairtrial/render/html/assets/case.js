@@ -1,0 +1,92 @@
+// One case, with every arm's attempts side by side.
+
+const VOTE_WORDS = { pass: "passed", part: "partly right", fail: "failed", gap: "missing" };
+const PHASE_WORDS = { screen: "Repeat", confirm: "Retest", trim: "Trim test", warmup: "Warm-up", retried: "Retried call" };
+const ATTEMPTS_OPEN = 5;
+
+function voteOf(score, passAt) {
+  return score === null ? "gap" : score >= passAt - 1e-9 ? "pass" : score > 0 ? "part" : "fail";
+}
+
+function votes(scores, passAt) {
+  const kinds = scores.map((score) => voteOf(score, passAt));
+  const passed = `${kinds.filter((kind) => kind === "pass").length} of ${kinds.length} passed`;
+  if (kinds.length > 40) return element("span", "votes", passed);
+  const marks = element("span", "votes", kinds.map((kind) => element("i", `vote ${kind}`)));
+  marks.setAttribute("role", "img");
+  marks.setAttribute("aria-label", kinds.map((kind) => VOTE_WORDS[kind]).join(", ") || "no votes");
+  marks.title = passed;
+  return marks;
+}
+
+function attemptView(row, trial) {
+  const vote = voteOf(row.score, trial.passAt);
+  const verdict = { error: "error, not counted", failed: "crashed or timed out" }[row.status] ?? VOTE_WORDS[vote];
+  const figures = [
+    row.score > 0 && row.score < 1 && `score ${+row.score.toFixed(3)}`,
+    row.seconds !== null && (row.seconds < 1 ? `${+(row.seconds * 1000).toPrecision(3)} ms` : `${row.seconds.toFixed(1)} s`),
+    row.tokens !== null && `${row.tokens.toLocaleString("en")} tokens`,
+    row.cost_usd > 0 && `$${+row.cost_usd.toPrecision(2)}`,
+    row.truncated && "cut off",
+  ];
+  const heading = `${PHASE_WORDS[row.phase] ?? row.phase} ${row.repeat}: ${verdict}`;
+  const grades = Object.entries(row.fields ?? {}).map(([name, score]) => [
+    element("i", `vote ${voteOf(score, 1)}`),
+    ` ${name} (${+score.toFixed(3)})\n`,
+  ]);
+  const changes = trial.diffs.get(row.artifacts);
+  return element(
+    "div",
+    "attempt",
+    element("p", "", element("i", `vote ${vote}`), " ", heading, element("span", "quiet", figures.filter(Boolean).map((f) => ` · ${f}`))),
+    row.skills && element("p", "", "Used ", element("b", "", row.skills.join(", ") || "no skill")),
+    row.output && row.output !== row.skills?.[0] && block("", row.output),
+    row.error && block("", row.error),
+    grades.length > 0 && element("p", "", grades.flat()),
+    row.note && element("p", "quiet", row.note),
+    changes && element("details", "", element("summary", "", "Changes to the workspace"), patch(changes)),
+    row.artifacts && element("p", "quiet", row.artifacts),
+  );
+}
+
+function armView(arm, item, rows, trial) {
+  const own = rows.filter((row) => row.arm === arm);
+  own.sort((a, b) => (a.phase !== "screen") - (b.phase !== "screen") || a.repeat - b.repeat);
+  const planned = own.filter((row) => row.phase === "screen").length;
+  const open = Math.min(planned || own.length, ATTEMPTS_OPEN);
+  const rest = element("details", "attempt", element("summary", "", `${own.length - open} more attempts`));
+  rest.addEventListener("toggle", () => rest.append(...own.slice(open).map((row) => attemptView(row, trial))), { once: true });
+  const input = trial.armBanks.get(arm)?.get(item.id)?.input;
+  return element(
+    "section",
+    "",
+    element("h3", "", arm, " ", votes(item.votes.get(arm) ?? [], trial.passAt)),
+    input !== undefined && input !== item.input && [element("p", "quiet", "This arm's input"), block("", wordDiff(item.input, input))],
+    own.slice(0, open).map((row) => attemptView(row, trial)),
+    own.length > open && rest,
+  );
+}
+
+// A telling pair of answers: where possible, one that the two arms were graded differently on.
+function answerDiff(rows, trial) {
+  const [first, second] = trial.compared.map((arm) => rows.filter((row) => row.arm === arm && row.phase === "screen" && row.output).slice(0, 20));
+  const pairs = (first ?? []).flatMap((a) => (second ?? []).filter((b) => b.output !== a.output).map((b) => [a, b]));
+  const [a, b] = pairs.find(([a, b]) => a.score !== b.score) ?? pairs[0] ?? [];
+  const title = a && ["From ", element("del", "", `${a.arm}, repeat ${a.repeat}`), " to ", element("ins", "", `${b.arm}, repeat ${b.repeat}`)];
+  return a && element("div", "answer-diff", element("h3", "", title), block("", wordDiff(a.output, b.output)));
+}
+
+function caseView(item, trial) {
+  const rows = trial.rowsOf(item.id);
+  const wanted = item.shouldTrigger === null ? null : `Should ${item.shouldTrigger ? "use" : "not use"} ${item.skill ?? "a skill"}`;
+  const about = [item.kind, item.group && `group ${item.group}`, item.evidence].filter(Boolean).join(" · ");
+  const expected = typeof item.expected === "string" ? item.expected : JSON.stringify(item.expected, null, 2);
+  return [
+    element("p", "", element("span", `label ${item.label}`, item.label), " ", element("span", "quiet", about)),
+    item.input && element("div", "", element("h3", "", "Input"), block("", item.input)),
+    (wanted || item.expected !== null) && element("div", "", element("h3", "", "Expected"), block("", item.expected === null ? wanted : expected)),
+    answerDiff(rows, trial),
+    element("div", "sides", trial.arms.map((arm) => armView(arm, item, rows, trial))),
+    trial.outputsCut && element("p", "quiet", "Long answers were shortened to keep this page light; the run folder has them whole."),
+  ].filter(Boolean);
+}

@@ -1,0 +1,24 @@
+"""Which pictures a result gets, and the section that each one opens."""
+
+from collections.abc import Sequence
+
+from fairtrial.model.report import Report
+from fairtrial.render.html import score_pictures
+from fairtrial.render.html.charts import Picture
+
+_PICTURES = (
+    ("differences", score_pictures.differences),
+    ("arms", score_pictures.cost_against_gain),
+    ("noise", score_pictures.passes_by_kind),
+    ("noise", score_pictures.noise_by_kind),
+    ("skills", score_pictures.skill_takers),
+)
+
+
+def pictures_of(result: object, keys: Sequence[str]) -> dict[str, list[Picture]]:
+    """By the key of their section. A picture whose section is absent is filed under ""."""
+    found: dict[str, list[Picture]] = {}
+    if isinstance(result, Report):
+        for key, draw in _PICTURES:
+            found.setdefault(key if key in keys else "", []).extend(draw(result))
+    return found
