@@ -1,0 +1,110 @@
+import pytest
+from support import codes, report_of
+
+from fairtrial.model.cases import Case
+from fairtrial.model.report import Row
+
+MIXED = ["111"] * 30 + ["000"] * 8 + ["110", "010"]
+
+
+def test_counts_splits_and_narrow_passes():
+    report = report_of({"baseline": MIXED})
+    arm = report.arms[0]
+    assert (arm.attempts, arm.passed, arm.majority_passed, arm.split) == (120, 93, 31, 2)
+    assert [case.id for case in report.cases if case.narrow] == ["c38"]
+    assert (arm.tokens, arm.cost_usd, report.cost.total_usd) == (None, None, None)
+
+
+def test_gaps_widen_the_interval_both_ways():
+    whole = report_of({"baseline": MIXED, "candidate": MIXED})
+    gappy = report_of({"baseline": MIXED, "candidate": ["11?"] * 5 + MIXED[5:30] + ["00?"] * 5 + MIXED[35:]})
+    (low, high), (wide_low, wide_high) = whole.comparisons[0].interval, gappy.comparisons[0].interval
+    assert wide_low < low - 5 / 120
+    assert wide_high > high + 5 / 120
+    assert gappy.comparisons[0].estimate == 0
+    assert (gappy.arms[1].errors, gappy.cases[0].votes["candidate"]) == (10, [1, 1, None])
+    assert "missing-attempts" not in codes(whole)
+    assert [f.blocking for f in gappy.findings if f.code == "missing-attempts"] == [False]
+
+
+def test_too_many_gaps_make_the_trial_invalid():
+    assert (
+        report_of({"baseline": MIXED, "candidate": ["11?"] * 25 + MIXED[25:]}).decision.outcome == "invalid"
+    )
+
+
+def test_noise_is_shown_by_kind_with_advice():
+    cases = tuple(Case(id=f"c{n}", kind="easy" if n < 38 else "boundary") for n in range(40))
+    noise = report_of({"baseline": MIXED, "twin": [*MIXED[:38], "100", "010"]}, cases=cases).noise
+    assert (noise.flips, noise.by_kind["boundary"].flips, noise.by_kind["easy"].flips) == (1, 1, 0)
+    assert noise.expected_flips == pytest.approx(1.4)
+    assert "boundary" in noise.advice
+
+
+def test_the_floor_is_unknown_with_one_repeat_and_no_twin():
+    noise = report_of({"baseline": ["1", "0"] * 5}).noise
+    assert (noise.basis, noise.flips, noise.split) == ("unknown", None, None)
+
+
+def test_groups_widen_only_the_sampled_interval():
+    votes = {"baseline": ["000"] * 24 + ["111"] * 24, "candidate": ["111"] * 48}
+    grouped = report_of(
+        votes, cases=tuple(Case(id=f"c{n}", group=f"g{n // 8}") for n in range(48))
+    ).comparisons[0]
+    apart = report_of(votes).comparisons[0]
+    assert grouped.intervals["bank"] == apart.intervals["bank"]
+    assert grouped.intervals["sampled"][0] < apart.intervals["sampled"][0] - 0.2
+
+
+def test_side_comparisons_are_corrected():
+    slightly = ["111"] * 30 + ["110"] * 3 + ["000"] * 5 + ["111", "010"]
+    alone = report_of({"baseline": MIXED, "candidate": MIXED, "v0": slightly}).comparisons[1]
+    crowd = {f"v{n}": MIXED for n in range(1, 9)}
+    among = report_of({"baseline": MIXED, "candidate": MIXED, "v0": slightly, **crowd}).comparisons[1]
+    assert (alone.verdict, among.verdict) == ("better", "inconclusive")
+
+
+@pytest.mark.parametrize(
+    ("code", "planted"), [("truncated-answers", {"truncated": True}), ("model-changed", {"model": "m-2"})]
+)
+def test_answer_checks(code, planted):
+    healthy = {"baseline": {"model": "m-1"}, "twin": {"model": "m-1"}}
+    votes = {"baseline": MIXED, "twin": MIXED}
+    assert codes(report_of(votes, row=healthy)) == []
+    assert codes(report_of(votes, row=healthy | {"twin": planted})) == [code]
+
+
+def test_identical_repeats():
+    steady, same = ["111"] * 30 + ["000"] * 10, {"baseline": {"output_digest": "same"}}
+    assert codes(report_of({"baseline": steady}, row=same)) == ["identical-repeats"]
+    assert codes(report_of({"baseline": steady}, row=same, deterministic=True)) == []
+    assert codes(report_of({"baseline": MIXED}, row=same)) == []
+
+
+def test_a_false_claim_of_determinism_gets_ordinary_intervals():
+    report = report_of({"baseline": MIXED, "twin": MIXED, "candidate": MIXED}, deterministic=True)
+    assert codes(report) == ["not-deterministic"]
+    assert report.comparisons[0].interval[1] > 0
+
+
+def test_dead_instrument():
+    cases = tuple(Case(id=f"c{n}", skill="pdf", should_trigger=n < 5) for n in range(10))
+    votes = {"baseline": ["000"] * 5 + ["111"] * 5}
+    assert report_of(votes, cases=cases, row={"baseline": {"skills": ()}}).decision.outcome == "invalid"
+    assert "dead-instrument" not in codes(
+        report_of(votes, cases=cases, row={"baseline": {"skills": ("pdf",)}})
+    )
+
+
+def test_a_budget_needs_prices():
+    assert codes(report_of({"baseline": MIXED}, budget_usd=1)) == ["budget-unenforced"]
+    assert codes(report_of({"baseline": MIXED}, budget_usd=1, row={"baseline": {"cost_usd": 0.001}})) == []
+
+
+def test_the_total_counts_retries_and_retests_but_arms_do_not():
+    extra = [
+        Row(case="c0", arm="baseline", repeat=1, phase=phase, cost_usd=1.0)
+        for phase in ("retried", "confirm")
+    ]
+    report = report_of({"baseline": MIXED}, row={"baseline": {"cost_usd": 0.5}}, extra_rows=extra)
+    assert (report.arms[0].cost_usd, report.cost.total_usd) == (60, 62)

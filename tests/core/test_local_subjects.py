@@ -1,0 +1,111 @@
+import asyncio
+import sys
+import time
+
+import pytest
+from support import CLAIM, codes
+
+import fairtrial
+
+NEGATIVE = [{"query": "hello", "skill": "pdf", "should_trigger": False}]
+posix = pytest.mark.skipif(sys.platform == "win32", reason="uses sh")
+
+
+def run(folder, subject, cases=({"input": "héllo", "expected": "héllo"},), **settings):
+    plan = {
+        "claim": CLAIM,
+        "cases": cases,
+        "subject": subject,
+        "graders": [{"type": "exact"}],
+        "twin": False,
+        "repeats": 1,
+    }
+    return fairtrial.run(plan | {"retries": 0} | settings, folder / "run")
+
+
+@posix
+def test_a_command_reports_what_it_used(tmp_path):
+    script = """cat; echo '{"input_tokens": 7, "output_tokens": 3, "cost_usd": 0.25, "skills": ["pdf"]}' >$FAIRTRIAL_USAGE"""
+    report = run(tmp_path, {"type": "command", "run": script})
+    (row,) = report.attempts
+    assert (row.score, row.tokens, row.cost_usd, row.skills) == (1, 10, 0.25, ("pdf",))
+    assert "nothing-answered" not in codes(report)
+
+
+@posix
+@pytest.mark.parametrize(
+    ("script", "status", "score", "said"),
+    [
+        ("echo broke >&2; exit 1", "failed", 0, "broke"),
+        ("exit 75", "error", None, "75"),
+        ("no-such-program-here", "error", None, "not found"),
+        ("yes", "failed", 0, "printed more"),
+    ],
+)
+def test_whose_fault_a_command_is(tmp_path, script, status, score, said):
+    (row,) = run(tmp_path, {"type": "command", "run": script}, NEGATIVE).attempts
+    assert (row.status, row.score, said in row.error) == (status, score, True)
+
+
+@posix
+def test_a_timeout_ends_the_whole_family(tmp_path):
+    script = f"(sleep 1; touch {tmp_path}/survived) & sleep 30"
+    (row,) = run(tmp_path, {"type": "command", "run": script}, timeout=0.2).attempts
+    time.sleep(1.2)
+    assert (row.status, (tmp_path / "survived").exists()) == ("failed", False)
+
+
+@posix
+def test_a_key_that_a_command_prints_is_hidden(tmp_path, monkeypatch):
+    monkeypatch.setenv("MY_SERVICE_TOKEN", "made-up-secret-value")
+    (row,) = run(tmp_path, {"type": "command", "run": "echo $MY_SERVICE_TOKEN"}).attempts
+    assert row.output == "[redacted]\n"
+
+
+def crash(text):
+    raise TimeoutError("its own")
+
+
+def leave(text):
+    sys.exit(4)
+
+
+def outage(text):
+    raise fairtrial.Unavailable("later")
+
+
+def hang(text):
+    time.sleep(5)
+
+
+async def hang_async(text):
+    await asyncio.sleep(5)
+
+
+@pytest.mark.parametrize(
+    ("function", "status", "said"),
+    [
+        (crash, "failed", "its own"),
+        (leave, "failed", "SystemExit"),
+        (outage, "error", "later"),
+        (hang, "failed", "out of time"),
+        (hang_async, "failed", "out of time"),
+    ],
+)
+def test_whose_fault_a_function_is(tmp_path, function, status, said):
+    report = run(
+        tmp_path, {"type": "python", "function": function}, NEGATIVE, timeout=1 if "time" in said else 30
+    )
+    (row,) = report.attempts
+    assert (row.status, said in row.error, report.arms[0].passed) == (status, True, 0)
+    assert ("nothing-answered" in codes(report)) == (status == "failed")
+
+
+def test_silence_about_skills_is_not_a_pass(tmp_path):
+    report = run(tmp_path, {"type": "python", "function": lambda text: "fine"}, NEGATIVE)
+    assert (report.arms[0].ungraded, report.arms[0].passed) == (1, 0)
+
+
+def test_a_function_that_cannot_take_its_params_is_refused(tmp_path):
+    with pytest.raises(fairtrial.FairtrialError, match="unexpected keyword argument 'mode'"):
+        run(tmp_path, {"type": "python", "function": crash, "params": {"mode": 1}})
