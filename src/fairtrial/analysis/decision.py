@@ -184,7 +184,11 @@ def _delete(report: Report, contest: Contest) -> Ruling | None:
     action = "; revert the change" if earlier else ""
     if low > 0 and economy.over_limit:
         return "delete", f"The candidate is better ({contest.difference}), but {economy.over_limit}{action}"
-    if low <= 0 and (high < report.plan.margin or low == high) and not economy.cheaper:
+    if (
+        low <= 0
+        and (high < report.plan.margin or low == high)
+        and not (economy.cheaper or economy.maybe_cheaper)
+    ):
         price = f"takes {economy.price}" if economy.price and "more" in economy.price else "is no cheaper"
         return (
             "delete",
@@ -221,6 +225,8 @@ def _what_would_settle(report: Report, contest: Contest) -> str:
         arm.missing for arm in report.arms if arm.name in (comparison.baseline, comparison.candidate)
     ):
         return f"filling the {count(missing, 'missing attempt')} would narrow that"
+    if contest.economy.maybe_cheaper and _no_worse(report, contest):
+        return "that saving could be luck, and about twice the cases or repeats would show it"
     if report.looks and report.looks.stopped:
         return "the remaining calls were unlikely to show a difference"
     # The nearest row of the table, if the estimate holds: clear of zero, or clear of the margin.

@@ -8,6 +8,9 @@ from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.report import ArmResult, Comparison
 from fairtrial.model.wording import change, count
 
+# A saving is one of three ways to `keep`, and equal arms must come through all three under 5% of the time.
+_CLEAR_SAVING_P = 0.01
+
 
 class Economy(NamedTuple):
     cheaper: bool
@@ -17,6 +20,8 @@ class Economy(NamedTuple):
     over_limit: str | None
     unsure_limit: str | None
     rises: list[str]
+    # Cheaper by its 95% interval, but not so clearly that a decision can rest on it.
+    maybe_cheaper: bool = False
 
 
 def economy(
@@ -24,9 +29,12 @@ def economy(
 ) -> Economy:
     by_metric = {use.metric: use for use in uses}
     spend, time = by_metric.get("cost") or by_metric.get("tokens"), by_metric.get("seconds")
+    maybe = False
     if spend:
         # The bill must agree: a typical case can be cheaper while a few dear ones raise the total.
         cheaper = spend.verdict == "better" and _ratio(spend) < 1
+        if cheaper and not _is_clear(spend, plan.margin):
+            cheaper, maybe = False, True
         price = _in_words(spend) if spend.verdict in ("better", "worse") else None
     else:
         before, after = instruction_length(plan, baseline), instruction_length(plan, candidate)
@@ -47,7 +55,13 @@ def economy(
                 over = f"it takes {_in_words(use)}, beyond {name}: {limit:g}"
             else:
                 unsure = f"it takes about {_in_words(use)}, too near {name}: {limit:g} to tell"
-    return Economy(cheaper, price, over, unsure, _rises(time, baseline, candidate, arms))
+    return Economy(cheaper, price, over, unsure, _rises(time, baseline, candidate, arms), maybe)
+
+
+def _is_clear(saving: Comparison, margin: float) -> bool:
+    """A rank test on few cases cannot reach a small p, so a saving that surely passes the margin counts too."""
+    beyond_margin = saving.interval is not None and saving.interval[1] < 1 - margin
+    return (saving.p_value or 0) <= _CLEAR_SAVING_P or (beyond_margin and saving.count < 12)
 
 
 def _ratio(use: Comparison) -> float:

@@ -1,5 +1,7 @@
 """How many cases flip between identical runs, and how often a case passes every time."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from fairtrial.stats.difference import mean_interval
@@ -41,6 +43,7 @@ def pass_hat_k(passes: Ints, votes: Ints) -> list[float]:
     return chances
 
 
+@lru_cache(maxsize=256)
 def _exact_share_limits(hits: int, size: int) -> Interval:
     """Clopper-Pearson limits, summed directly because importing scipy costs more than a short run."""
     steps = np.arange(1, size + 1)
