@@ -54,6 +54,7 @@ def _row(attempt: Attempt, marks: list[Mark], counts: bool) -> Row:
         interventions=reply.interventions,
         skills=reply.skills,
         model=reply.model,
+        agent_version=reply.agent_version,
         truncated=reply.truncated,
         output=reply.output[:OUTPUT_SHOWN],
         output_digest=hashlib.sha256(reply.output.encode()).hexdigest()[:16] if answered else None,

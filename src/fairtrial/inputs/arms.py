@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from fairtrial.inputs.agents import pin_agent
 from fairtrial.inputs.cases import Bank, read_cases
 from fairtrial.inputs.convert import Place, build, convert, suggest
 from fairtrial.inputs.documents import LocatedMap
@@ -15,7 +16,7 @@ from fairtrial.inputs.skills import read_skills
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.cases import Case, Skill
 from fairtrial.model.plan import ROLES, Arm, Role
-from fairtrial.model.subjects import ChatModel, Command, Function, Router, SubjectSpec
+from fairtrial.model.subjects import Agent, ChatModel, Command, Function, Router, SubjectSpec
 from fairtrial.model.value import digest
 from fairtrial.system.secrets import is_secret_name
 
@@ -38,7 +39,7 @@ def read_arms(
                 f'"{by_role[role][0].name}" is already the {role}', "Give this arm role: variant."
             )
         cases = _own_cases(own, bank, sources, here)
-        subject, subject_place = _subject(shared, own, place.at(document, "subject"), here)
+        subject, subject_place = _subject(shared, own, sources, place.at(document, "subject"), here)
         skills = read_skills(subject.skills, sources, subject_place) if subject.skills else ()
         seen = _seen_by_subject(
             subject, skills, cases or tuple(case for _, case in bank), sources, subject_place
@@ -88,7 +89,7 @@ def _own_cases(own: Mapping[str, Any], bank: Bank, sources: Sources, place: Plac
 
 
 def _subject(
-    shared: Mapping[str, Any], own: Mapping[str, Any], shared_place: Place, own_place: Place
+    shared: Mapping[str, Any], own: Mapping[str, Any], sources: Sources, shared_place: Place, own_place: Place
 ) -> tuple[SubjectSpec, Place]:
     if "type" in own and own["type"] != shared.get("type", own["type"]):
         # Another type of subject has other keys, so only the material carries over.
@@ -108,15 +109,20 @@ def _subject(
     place = own_place if own or not shared else shared_place
     subject: SubjectSpec = convert(SubjectSpec, merged, place)
     _refuse_secrets(subject, merged, place)
+    if isinstance(subject, Agent):
+        subject = pin_agent(subject, merged, sources, place)
     return subject, place._replace(line=merged.lines.get("skills", place.line))
 
 
 def _refuse_secrets(subject: SubjectSpec, given: Mapping[str, Any], place: Place) -> None:
     """The plan is copied into every report, so it may not hold a key."""
-    if isinstance(subject, Command) and (names := [name for name in subject.env if is_secret_name(name)]):
-        fix = f"Export {names[0]} in your shell instead; the command inherits it."
+    if isinstance(subject, Command | Agent) and (
+        names := [name for name in subject.env if is_secret_name(name)]
+    ):
+        how = "the command inherits it" if isinstance(subject, Command) else "then name it in pass_env"
+        fix = f"Export {names[0]} in your shell instead; {how}."
         raise place.at(given, "env").error("a key does not belong in a plan", fix)
-    if not isinstance(subject, ChatModel):
+    if not isinstance(subject, ChatModel | Agent):
         return
     if subject.api_key_env and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", subject.api_key_env):
         fix = "Give the name of the variable that holds the key, not the key."

@@ -44,6 +44,7 @@ class Reply(Setting, frozen=True, kw_only=True, gc=False):
     cost_usd: float | None = None
     skills: tuple[str, ...] | None = None
     model: str | None = None
+    agent_version: str | None = None
     truncated: bool = False
     interventions: int | None = None
     # Set by a subject that times itself more exactly than the runner can.

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from fairtrial.model.agents import AgentPin
 from fairtrial.model.audit import Audited
 from fairtrial.model.calls import Mark, Reply
 from fairtrial.model.findings import Finding
@@ -82,6 +83,6 @@ class Proposal(Entry, frozen=True, kw_only=True, tag="proposal"):
 
 
 # What was seen apart from the attempts. A report carries these, so it can be recomputed from itself.
-Observation = Started | Stopped | Finding | Limit | Proposal | Audited
+Observation = Started | Stopped | Finding | Limit | AgentPin | Proposal | Audited
 
 Record = Attempt | Grade | Observation

@@ -39,6 +39,7 @@ class Row(Value, frozen=True, kw_only=True, gc=False):
     interventions: int | None = None
     skills: tuple[str, ...] | None = None
     model: str | None = None
+    agent_version: str | None = None
     truncated: bool = False
     # The start of the answer, and a digest of the whole. The run folder has the rest.
     output: str | None = None

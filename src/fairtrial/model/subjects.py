@@ -93,7 +93,9 @@ class Agent(SubjectSettings, frozen=True, kw_only=True):
     allow_read: tuple[str, ...] = ()
     allow_write: tuple[str, ...] = ()
     allow_hosts: tuple[str, ...] = ()
+    # The agent inherits almost no variables: these are set, and these are passed on by name.
     env: dict[str, str] = {}
+    pass_env: tuple[str, ...] = ()
     # Laid over the configuration that is written for the agent, in the agent's own terms.
     params: dict[str, Any] = {}
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cache
 
 from fairtrial.model.calls import Usage
-from fairtrial.model.subjects import Anthropic, ChatModel, Price
+from fairtrial.model.subjects import Agent, Anthropic, ChatModel, Price
 
 Pricing = Callable[[Usage], float | None]
 
@@ -23,6 +23,13 @@ def pricing_of(spec: ChatModel) -> Pricing | None:
         return list_pricing(spec.model, base_url(spec))
     price = spec.price
     return lambda usage: _cost(usage, price)
+
+
+def agent_pricing(spec: Agent, model: str | None) -> Pricing | None:
+    """The plan's price, else the list price of the model that the agent used."""
+    if price := spec.price:
+        return lambda usage: _cost(usage, price)
+    return list_pricing(model.rpartition("/")[2]) if model else None
 
 
 @cache

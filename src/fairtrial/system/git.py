@@ -1,5 +1,7 @@
 """Reading from the user's git repository without touching their working tree."""
 
+import os
+import stat
 import subprocess
 from pathlib import Path
 
@@ -19,13 +21,29 @@ def git(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
 
 def files_at(folder: Path, revision: str, path: str) -> dict[str, bytes]:
     """The regular files below `path` (relative to `folder`) at a revision, by their path from `folder`."""
+    blobs = blobs_at(folder, revision, path)
+    return {name: data for name, (mode, data) in blobs.items() if stat.S_ISREG(mode)}
+
+
+def commit_of(folder: Path, revision: str) -> str:
+    return git(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}").decode().strip()
+
+
+def top_of(folder: Path) -> Path:
+    return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n"))).resolve()
+
+
+def blobs_at(folder: Path, revision: str, path: str = "") -> dict[str, tuple[int, bytes]]:
+    """Like `files_at`, but with symbolic links, and with each one's mode."""
     listing = git(folder, "ls-tree", "-r", "-z", "--end-of-options", revision, path or ".")
-    entries = [line.decode().split("\t", 1) for line in listing.split(b"\0") if line.startswith(b"100")]
+    lines = (line for line in listing.split(b"\0") if line.startswith((b"100", b"120")))
+    entries = [os.fsdecode(line).split("\t", 1) for line in lines]
     wanted = "".join(details.split()[2] + "\n" for details, _ in entries)
     stream, position = git(folder, "cat-file", "--batch", stdin=wanted.encode()), 0
     files = {}
-    for _, name in entries:
+    for details, name in entries:
         start = stream.index(b"\n", position) + 1
         size = int(stream[position:start].split()[2])
-        files[name], position = stream[start : start + size], start + size + 1
+        files[name] = int(details.split()[0], 8), stream[start : start + size]
+        position = start + size + 1
     return files

@@ -17,9 +17,10 @@ def is_secret_name(name: str) -> bool:
 class Redactor:
     """Hides the values of the named variables, and of every variable whose name says it is a secret."""
 
-    def __init__(self, variables: Iterable[str] = ()) -> None:
+    def __init__(self, variables: Iterable[str] = (), values: Iterable[str] = ()) -> None:
         named = set(variables)
         found = {value.strip() for name, value in os.environ.items() if name in named or is_secret_name(name)}
+        found.update(values)
         self._secrets = sorted((s for s in found if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def __call__(self, text: str) -> str:

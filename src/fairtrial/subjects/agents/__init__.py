@@ -1,11 +1,22 @@
 """Coding agents as subjects, each driven through its own headless CLI."""
 
-from fairtrial.model.calls import Subject
 from fairtrial.model.cases import Skill
-from fairtrial.model.errors import bad_input
 from fairtrial.model.subjects import AgentSpec
 from fairtrial.subjects import Materials
+from fairtrial.subjects.agents.adapter import Adapter
+from fairtrial.subjects.agents.claude_code import ClaudeCodeAdapter
+from fairtrial.subjects.agents.codex import CodexAdapter
+from fairtrial.subjects.agents.gemini import GeminiAdapter
+from fairtrial.subjects.agents.opencode import OpenCodeAdapter
+from fairtrial.subjects.agents.subject import AgentSubject
+
+_ADAPTERS: dict[str, type[Adapter]] = {
+    "claude-code": ClaudeCodeAdapter,
+    "codex": CodexAdapter,
+    "gemini": GeminiAdapter,
+    "opencode": OpenCodeAdapter,
+}
 
 
-def make_agent(spec: AgentSpec, skills: tuple[Skill, ...], materials: Materials) -> Subject:
-    raise bad_input(spec.type, "this agent cannot be run yet", "Use another subject.")
+def make_agent(spec: AgentSpec, skills: tuple[Skill, ...], materials: Materials) -> AgentSubject:
+    return AgentSubject(_ADAPTERS[spec.type](spec), skills, materials)

@@ -1,0 +1,107 @@
+"""Finding an agent's program, and the key or subscription that it will use."""
+
+import contextlib
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from fairtrial.model.errors import bad_input
+from fairtrial.model.wording import shorten
+from fairtrial.subjects.agents.adapter import Access, Adapter
+from fairtrial.subjects.agents.isolation import bare_environment
+from fairtrial.system.processes import own_group
+
+# A version manager's shim stays the same file when the program behind it changes.
+_VERSION_LIFETIME = 300
+_asking = threading.Lock()
+
+
+def find_program(adapter: Adapter, root: Path) -> Path:
+    name = adapter.spec.program or adapter.program
+    found = shutil.which(root / Path(name).expanduser() if Path(name).name != name else name)
+    if found is None:
+        fix = f"Install it with `npm install -g {adapter.package}`, or give its path in program."
+        raise bad_input(name, f"{adapter.title} was not found", fix)
+    # Only the folder is resolved: a shim chooses what to run by the name that it was called by.
+    return Path(found).parent.resolve() / Path(found).name
+
+
+def version_of(program: Path) -> str:
+    """Cheap enough to ask before every call: the program is run only when its file has changed."""
+    file = program.stat()
+    with _asking:
+        return _version(program, (file.st_ino, file.st_ctime_ns, time.monotonic() // _VERSION_LIFETIME))
+
+
+@lru_cache(16)
+def _version(program: Path, _signature: object) -> str:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        done = subprocess.run(
+            [program, "--version"],
+            cwd=home,
+            env=bare_environment(Path(home)) | {"GEMINI_CLI_NO_RELAUNCH": "true"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=120,
+            **own_group(),
+        )
+    found = re.search(r"\d+\.\d+[\w.+-]*", done.stdout.decode(errors="replace"))
+    if done.returncode or not found:
+        raise OSError(f"--version said: {shorten((done.stderr or done.stdout).decode(errors='replace'))}")
+    return found[0]
+
+
+def find_access(adapter: Adapter) -> Access:
+    spec = adapter.spec
+    variable = spec.api_key_env or adapter.key_variable
+    base_url = spec.base_url or os.environ.get(adapter.base_url_variable or "") or None
+    if spec.login != "subscription":
+        if key := os.environ.get(variable, "").strip():
+            return Access(base_url, key=key)
+        if spec.api_key_env or (spec.login == "key" and not base_url):
+            raise bad_input(variable, "this variable is not set", "Export your API key in it.")
+        if base_url:
+            # A server of the user's own may need no key, and must not be sent their subscription unasked.
+            return Access(base_url, key="none")
+    if token := os.environ.get(adapter.token_variable or "", "").strip():
+        return Access(base_url, token=token)
+    if (login := adapter.users_login()) and login.is_file():
+        return Access(base_url, login_file=login.resolve())
+    with_key = "" if spec.login else f"Export an API key in {variable}. "
+    raise bad_input(
+        adapter.title, "it has no key or login", f"{with_key}To use a subscription, {adapter.login_command}."
+    )
+
+
+def model_hosts(adapter: Adapter, access: Access) -> tuple[str, ...]:
+    """What the CLI itself must reach."""
+    own = adapter.key_hosts if access.key else adapter.login_hosts
+    if not access.base_url:
+        return own
+    address = urlsplit(access.base_url)
+    port = address.port or (443 if address.scheme == "https" else 80)
+    return (f"{address.hostname}:{port}", *(() if access.key else own))
+
+
+def link_login(adapter: Adapter, access: Access, home: Path) -> None:
+    """A link, never a copy: a refresh token works once, so a copy that refreshed would log the user out."""
+    if access.login_file and adapter.login_path:
+        link = home / adapter.login_path
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(access.login_file)
+
+
+def secrets_of(access: Access) -> list[str]:
+    found = [secret for secret in (access.key, access.token) if secret]
+    if access.login_file:
+        with contextlib.suppress(OSError):
+            # Tokens are long and have no spaces; the file's other values are neither.
+            found += re.findall(r':\s*"([^"\s]{24,})"', access.login_file.read_text(errors="replace"))
+    return found

@@ -1,0 +1,168 @@
+"""What differs from one agent's CLI to the next: how it is started, and how its output is read."""
+
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from fairtrial.model.agents import Sandbox
+from fairtrial.model.calls import Usage
+from fairtrial.model.subjects import AgentSpec
+
+Event = Mapping[str, Any]
+
+
+class Access(NamedTuple):
+    """How the agent reaches its model: with a key or token, or else with the user's login file."""
+
+    base_url: str | None
+    key: str | None = None
+    token: str | None = None
+    login_file: Path | None = None
+
+
+class Session(NamedTuple):
+    """One attempt's surroundings."""
+
+    workspace: Path
+    home: Path
+    access: Access
+    sandbox: Sandbox
+    writable: tuple[Path, ...]
+
+
+class Launch(NamedTuple):
+    arguments: list[str]
+    env: dict[str, str]
+    # Configuration files, by their path from the fresh home.
+    files: dict[str, str]
+
+
+@dataclass
+class ToolCall:
+    name: str
+    input: Any
+    ok: bool = False
+    # The skill that this call tries to load, by its folder's name.
+    skill: str | None = None
+    # Refused for want of permission, where a person would have been asked.
+    refused: bool = False
+    # None while the call has had no result.
+    said: str | None = None
+
+
+@dataclass
+class Account:
+    """What an agent's event stream says happened."""
+
+    # None: the stream stops short. limit: out of turns or context. outage: the model could not be had.
+    ending: Literal["answered", "limit", "outage"] | None = None
+    answer: str = ""
+    error: str = ""
+    http_status: int | None = None
+    calls: list[ToolCall] = field(default_factory=list)
+    # Skills that were loaded by reading their file, where the agent has no tool for it.
+    skills_read: list[str] = field(default_factory=list)
+    # Whether the last thing heard from the model was a reply, rather than silence or a retry.
+    model_replied: bool = False
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    model: str | None = None
+    version: str | None = None
+    truncated: bool = False
+
+
+class Adapter(ABC):
+    title: str
+    program: str
+    package: str
+    # The project folder in which the agent looks for skills.
+    skill_folder: str
+    key_variable: str
+    base_url_variable: str | None = None
+    # A subscription is a token in a variable, or a file that the agent refreshes, by its path from home.
+    token_variable: str | None = None
+    login_path: str | None = None
+    login_command: str
+    # The hosts that the CLI itself must reach, with a key and with a subscription.
+    key_hosts: tuple[str, ...]
+    login_hosts: tuple[str, ...]
+    # What to do when the agent leaves descriptions out.
+    listing_advice = "Shorten the descriptions, or offer fewer skills."
+    # Matches everything that the agent tells the model only because there are skills.
+    listing: re.Pattern[str]
+    # Matches one skill in that text, with the groups `name` and `description`.
+    entry: re.Pattern[str]
+
+    def __init__(self, spec: AgentSpec) -> None:
+        self.spec = spec
+
+    @abstractmethod
+    def launch(self, session: Session) -> Launch:
+        """How to start the CLI. The prompt goes to its stdin."""
+
+    @abstractmethod
+    def read(self, events: list[Event]) -> Account:
+        """Unknown events and fields are skipped."""
+
+    @abstractmethod
+    def load_call(self, skill: str) -> tuple[str, dict[str, Any]]:
+        """The tool call with which a model would load this skill."""
+
+    def has_own_sandbox(self) -> bool:
+        return False
+
+    def users_login(self) -> Path | None:
+        return Path.home() / self.login_path if self.login_path else None
+
+    def stub_url(self, origin: str) -> str:
+        return origin
+
+    def shown_skills(self, text: str) -> dict[str, str]:
+        """The skills that a request lists, each with as much of its description as it shows."""
+        return {
+            entry["name"]: entry["description"] or ""
+            for block in self.listing.finditer(text)
+            for entry in self.entry.finditer(block[0])
+        }
+
+
+def events_in(stream: str) -> Iterator[Event]:
+    # Not splitlines(): JSON may hold U+2028 and its like unescaped.
+    for line in stream.split("\n"):
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(event, dict):
+            yield event
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """The value at this path through nested mappings, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
+
+
+def overlaid(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in over.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = overlaid(merged[key], value) if both else value
+    return merged
+
+
+def usage_of(sent: int, output: int, cached: int, cache_write: int = 0) -> Usage | None:
+    """`sent` includes the cached tokens. A server that reports nothing shows as zeros, which are unknown."""
+    if not sent + output:
+        return None
+    return Usage(total=sent + output, input=sent, output=output, cached=cached, cache_write=cache_write)
+
+
+def status_in(message: str) -> int | None:
+    found = re.search(r"(?:status|code|HTTP)\W{0,4}([45]\d\d)\b", message, re.IGNORECASE)
+    return int(found[1]) if found else None

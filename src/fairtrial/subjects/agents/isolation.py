@@ -1,0 +1,73 @@
+"""What an agent may see of the user's machine: its environment, its sandbox, and the paths that are hidden."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from fairtrial.model.agents import Sandbox
+from fairtrial.model.errors import bad_input
+from fairtrial.subjects.agents.adapter import Adapter
+from fairtrial.system.bubblewrap import bubblewrap_trouble
+
+_CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
+_INHERITED = (
+    *("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "SHELL"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", *_CERTIFICATES),
+    *("SYSTEMROOT", "COMSPEC", "PATHEXT", "PROGRAMFILES"),
+)
+# Where the agents keep a user's skills, memory and logins, from home.
+_PERSONAL = (".claude", ".agents", ".codex", ".gemini", ".config/opencode", ".local/share/opencode")
+_SYSTEM = frozenset(map(Path, ("/", "/usr", "/usr/local", "/usr/bin", "/usr/lib", "/etc", "/opt", "/var")))
+
+
+def bare_environment(home: Path) -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if name.upper() in _INHERITED}
+    # The dry run's stub and a local model are on loopback, which no proxy should be asked for.
+    direct = ",".join(filter(None, (kept.get("NO_PROXY") or kept.get("no_proxy"), "127.0.0.1,localhost")))
+    return kept | {"HOME": str(home), "USERPROFILE": str(home), "NO_PROXY": direct, "no_proxy": direct}
+
+
+def choose_sandbox(adapter: Adapter) -> Sandbox:
+    if adapter.spec.sandbox == "off":
+        return "off"
+    trouble = bubblewrap_trouble()
+    if trouble is None:
+        return "bubblewrap"
+    if "shell" not in adapter.spec.tools:
+        return "no-shell"
+    if adapter.has_own_sandbox():
+        return "agent"
+    raise bad_input(
+        "sandbox",
+        f"nothing would confine {adapter.title}'s shell, as {trouble}",
+        "Use bubblewrap on Linux, leave shell out of tools, or accept the risk with sandbox: off.",
+    )
+
+
+def hidden_folders(root: Path, sources: Iterable[str]) -> tuple[Path, ...]:
+    """Wherever answer keys, verifiers, another arm's skills or another attempt could be found."""
+    root, home = root.resolve(), Path.home().resolve()
+    homes = {(root / name).resolve().parent for name in sources if not name.startswith("git:")}
+    # The whole repository: its history holds every version of the skill.
+    repositories = {above for f in {root, *homes} for above in (f, *f.parents) if (above / ".git").exists()}
+    places = {root, home, Path(tempfile.gettempdir()).resolve(), *homes, *repositories} - _SYSTEM
+    outermost = {place for place in places if places.isdisjoint(place.parents)}
+    return tuple(sorted(outermost | {root, *(home / name for name in _PERSONAL)} - _SYSTEM))
+
+
+def tool_folders(program: Path, hidden: tuple[Path, ...], path: str) -> list[Path]:
+    """The installations inside hidden folders that must stay readable: the CLI's, and those on PATH."""
+    wanted = [program.parent, *_installation(program.resolve())]
+    for entry in filter(Path.is_absolute, map(Path, path.split(os.pathsep))):
+        wanted += [entry, *([entry.parent] if entry.name in ("bin", "shims") else [])]
+    wanted += [Path(os.environ[name]) for name in _CERTIFICATES if os.environ.get(name)]
+    folders = dict.fromkeys(place.resolve() for place in wanted)
+    return [place for place in folders if place not in hidden and not set(hidden).isdisjoint(place.parents)]
+
+
+def _installation(program: Path) -> Iterator[Path]:
+    yield program
+    yield next(
+        (folder for folder in reversed(program.parents) if folder.name == "node_modules"), program.parent
+    )

@@ -1,0 +1,206 @@
+"""One attempt by an agent: a fresh workspace and home, the CLI in its sandbox, and the evidence."""
+
+import asyncio
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from fairtrial.model.calls import Reply, Task
+from fairtrial.model.cases import Skill
+from fairtrial.model.errors import bad_input
+from fairtrial.model.wording import shorten
+from fairtrial.subjects import Materials
+from fairtrial.subjects.agents.access import (
+    find_access,
+    find_program,
+    link_login,
+    model_hosts,
+    secrets_of,
+    version_of,
+)
+from fairtrial.subjects.agents.adapter import Access, Account, Adapter, Session, events_in
+from fairtrial.subjects.agents.isolation import bare_environment, choose_sandbox, hidden_folders, tool_folders
+from fairtrial.subjects.agents.outcome import reply_of
+from fairtrial.subjects.agents.staging import (
+    File,
+    fixture_tree,
+    folder_name,
+    revision_tree,
+    skill_tree,
+    write_tree,
+)
+from fairtrial.subjects.agents.workspace import Workspace, redacted
+from fairtrial.subjects.prices import agent_pricing
+from fairtrial.system.bubblewrap import Confinement, confined
+from fairtrial.system.gateway import Gateway
+from fairtrial.system.processes import Finished, run_process, shell_command
+from fairtrial.system.secrets import Redactor
+
+DEFAULT_TIMEOUT = 900.0
+_LONGEST_TRANSCRIPT = 128 * 2**20
+
+
+class AgentSubject:
+    def __init__(self, adapter: Adapter, skills: tuple[Skill, ...], materials: Materials) -> None:
+        self.adapter, self.spec, self.materials = adapter, adapter.spec, materials
+        spec, root = adapter.spec, materials.root
+        self.program = find_program(adapter, root)
+        if not shutil.which("git"):
+            raise bad_input("git", "it is not installed", "Install it: each workspace is a repository.")
+        self.access = find_access(adapter)
+        self.sandbox = choose_sandbox(adapter)
+        if self.sandbox == "bubblewrap" and not (model_hosts(adapter, self.access) or spec.allow_hosts):
+            fix = "Name its host in allow_hosts, or its address in base_url."
+            raise bad_input(spec.model, "the sandbox does not know where this provider is", fix)
+        # The model that the CLI asks for when the plan names none, once a dry run has seen it.
+        self.default_model: str | None = None
+        self._skills = skill_tree(skills, materials)
+        self._installed = {alias: s.name for s in skills for alias in (folder_name(s), s.name)}
+        self._hidden = hidden_folders(root, materials.sources)
+        self._readable, self._writable = (
+            _paths(root, names) for names in (spec.allow_read, spec.allow_write)
+        )
+        repository = root / Path(spec.repository or ".").expanduser()
+        self._revision = revision_tree(repository, spec.revision, materials) if spec.revision else {}
+
+    async def call(self, task: Task) -> Reply:
+        try:
+            async with self.prepared(task) as workspace:
+                return await self.run(task, workspace, self.access)
+        except (OSError, subprocess.SubprocessError) as error:
+            return Reply(
+                status="error", error=f"{self.adapter.title} could not be run: {error}", retry="later"
+            )
+
+    async def close(self) -> None:
+        pass
+
+    @contextlib.asynccontextmanager
+    async def prepared(self, task: Task) -> AsyncIterator[Workspace]:
+        workspace = Workspace(self.adapter.skill_folder)
+        try:
+            files = self._revision | fixture_tree(task.files, task.input, self.materials)
+            await asyncio.to_thread(workspace.fill, files)
+            if self.spec.setup:
+                await self._set_up(self.spec.setup, workspace, task.timeout or DEFAULT_TIMEOUT)
+            await asyncio.to_thread(workspace.seal, self._skills)
+            yield workspace
+        finally:
+            await asyncio.to_thread(workspace.remove)
+
+    async def _set_up(self, command: str, workspace: Workspace, timeout: float) -> None:
+        """The user's own command, so it runs as they would run it: unconfined, in their environment."""
+        env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE")}
+        env |= {**self.spec.env, "FAIRTRIAL_ROOT": str(self.materials.root.resolve())}
+        done = await run_process(shell_command(command), cwd=workspace.path, env=env, timeout=timeout)
+        if done.returncode:
+            how = "ran out of time" if done.timed_out else f"gave exit status {done.returncode}"
+            said = shorten(Redactor()(done.stderr.decode(errors="replace"))[-300:], 300)
+            raise OSError(f"the setup command {how}{f' ({said})' if said else ''}")
+
+    async def run(self, task: Task, workspace: Workspace, access: Access) -> Reply:
+        version = await asyncio.to_thread(version_of, self.program)
+        if self.spec.version not in (None, version):
+            error = f"{self.adapter.title} is version {version}, and the plan pins {self.spec.version}"
+            return Reply(status="error", error=error, retry="never")
+        secrets, timeout = secrets_of(access), task.timeout or DEFAULT_TIMEOUT
+        started = time.perf_counter()
+        done, refused_hosts = await self._launch(task, workspace, access, timeout)
+        seconds = time.perf_counter() - started
+        # Asked again, as the agent may have refreshed its login.
+        redact = Redactor(values=[*secrets, *secrets_of(access)])
+        done = done._replace(stdout=redacted(done.stdout, redact), stderr=redacted(done.stderr, redact))
+        account = self.adapter.read(list(events_in(done.stdout.decode(errors="replace"))))
+        reply = reply_of(account, done, self._installed, timeout, trigger_only=task.trigger_only)
+        model = reply.model or self.spec.model or self.default_model
+        reply = replace(reply, seconds=seconds, model=model, agent_version=account.version or version)
+        if reply.usage and (self.spec.price or reply.cost_usd is None):
+            pricing = agent_pricing(self.spec, model)
+            reply = replace(reply, cost_usd=pricing(reply.usage) if pricing else None)
+        if task.artifacts is None:
+            return reply
+        try:
+            await asyncio.to_thread(
+                _keep, Path(task.artifacts), workspace, done, account, refused_hosts, redact
+            )
+        except OSError as error:
+            # The call was paid for, so its cost is kept even though it cannot be graded.
+            return replace(
+                reply, status="error", error=f"the evidence could not be kept: {error}", retry="later"
+            )
+        return replace(reply, has_artifacts=True)
+
+    async def _launch(
+        self, task: Task, workspace: Workspace, access: Access, timeout: float
+    ) -> tuple[Finished, list[str]]:
+        spec = self.spec
+        session = Session(workspace.path, workspace.home, access, self.sandbox, self._writable)
+        launch = self.adapter.launch(session)
+        write_tree(
+            {name: File(text.encode()) for name, text in launch.files.items()}, session.home, session.home
+        )
+        link_login(self.adapter, access, workspace.home)
+        env = bare_environment(workspace.home) | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(workspace.tmp))
+        env |= {name: os.environ[name] for name in spec.pass_env if name in os.environ} | spec.env
+        # The plan may retune the CLI, but where and how it reaches the model is settled by `access`.
+        env = env | launch.env | {name: text for name, text in spec.env.items() if "BASE_URL" not in name}
+        argv, refused = [str(self.program), *launch.arguments], []
+        async with contextlib.AsyncExitStack() as stack:
+            if self.sandbox == "bubblewrap":
+                hosts = (*model_hosts(self.adapter, access), *spec.allow_hosts)
+                gateway = await stack.enter_async_context(Gateway(hosts, workspace.scratch))
+                # The run folder has every other attempt's work.
+                hidden = (*self._hidden, *([Path(task.artifacts).parents[1]] if task.artifacts else []))
+                login = [access.login_file] if access.login_file else []
+                rules = Confinement(
+                    writable=[workspace.path, workspace.home, workspace.tmp, *self._writable, *login],
+                    hidden=hidden,
+                    readable=[*tool_folders(self.program, hidden, env.get("PATH", "")), *self._readable],
+                    ports=gateway.ports,
+                )
+                argv, refused = confined(argv, rules, workspace.path), gateway.refused
+                env |= gateway.environment
+            done = await run_process(
+                argv,
+                stdin=task.input.encode(),
+                cwd=workspace.path,
+                env=env | {"PWD": str(workspace.path)},
+                timeout=timeout,
+                output_limit=_LONGEST_TRANSCRIPT,
+            )
+        return done, refused
+
+
+def _paths(root: Path, names: tuple[str, ...]) -> tuple[Path, ...]:
+    paths = tuple((root / Path(name).expanduser()).resolve() for name in names)
+    for path in paths:
+        if not path.exists():
+            raise bad_input(
+                path, "the plan allows this path, but it does not exist", "Create it, or correct it."
+            )
+    return paths
+
+
+def _keep(
+    folder: Path, workspace: Workspace, done: Finished, account: Account, hosts: list[str], redact: Redactor
+) -> None:
+    if folder.exists():
+        # An earlier try at the same attempt ended in an error; its logs say why.
+        earlier = (folder.with_name(f"{folder.name}-try-{number}") for number in range(1, 10**6))
+        folder.rename(next(name for name in earlier if not name.exists()))
+    folder.mkdir(parents=True)
+    (folder / "transcript.jsonl").write_bytes(done.stdout)
+    (folder / "stderr.log").write_bytes(done.stderr)
+    calls = [{"name": call.name, "input": call.input, "ok": call.ok} for call in account.calls]
+    refusals = [{"tool": call.name, "input": call.input} for call in account.calls if call.refused]
+    refusals += [{"host": host} for host in dict.fromkeys(hosts)]
+    for name, rows in (("tools.jsonl", calls), ("refused.jsonl", refusals)):
+        (folder / name).write_text("".join(redact(json.dumps(row)) + "\n" for row in rows), encoding="utf-8")
+    workspace.keep(folder, redact)

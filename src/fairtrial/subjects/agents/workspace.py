@@ -1,0 +1,123 @@
+"""One attempt's folders, and the evidence that is kept of them."""
+
+import os
+import shutil
+import stat
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from fairtrial.subjects.agents.staging import Tree, write_tree
+
+Redact = Callable[[str], str]
+
+# Fixed, so that the same files make the same commit, which agents show to the model.
+_AUTHOR = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "dev"), ("EMAIL", "dev@localhost"), ("DATE", "2025-01-01T00:00:00Z"))
+}
+
+
+class Workspace:
+    """Named at random, since agents show the model their working path."""
+
+    def __init__(self, skill_folder: str) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="w", ignore_cleanup_errors=True)
+        self.scratch = Path(self._temporary.name).resolve()
+        self.path, self.home, self.tmp = (self.scratch / name for name in ("project", "home", "tmp"))
+        for folder in (self.path, self.home, self.tmp):
+            folder.mkdir()
+        self._skill_folder = skill_folder
+        self._installed: list[Path] = []
+        # The diff is taken with a repository that the agent cannot reach, as it may commit or reset its own.
+        self._ledger = self.scratch / "ledger"
+
+    def remove(self) -> None:
+        self._temporary.cleanup()
+
+    def fill(self, files: Tree) -> None:
+        write_tree(files, self.path, self.path)
+
+    def seal(self, skills: Tree) -> None:
+        """Commit what is there as the starting point, then install the skills where git does not see them."""
+        own = self.path / ".git"
+        shutil.rmtree(own, ignore_errors=True)
+        self._git(own, "init", "-q", "--template=", "--initial-branch=main")
+        (own / "info").mkdir(exist_ok=True)
+        # The same in every arm, or the status and the file listing in the prompt would tell them apart.
+        (own / "info" / "exclude").write_text(f"/{Path(self._skill_folder).parts[0]}/\n")
+        self._git(own, "add", "-A")
+        self._git(own, "commit", "-q", "--allow-empty", "-m", "Initial commit")
+        shutil.copytree(own, self._ledger)
+        library = self.path / self._skill_folder
+        # Only what is added here is taken out again: the project may have settings and skills of its own.
+        added = [folder for folder in (library.parent, library) if not folder.exists()]
+        self._installed = [*added, *{library / name.partition("/")[0] for name in skills}]
+        write_tree(skills, library, self.path)
+
+    def files(self) -> Iterator[Path]:
+        """The regular files that the agent could find, apart from its own skills and git's."""
+        for parent, folders, names in os.walk(self.path):
+            folders[:] = [n for n in folders if n != ".git" and Path(parent, n) not in self._installed]
+            paths = (Path(parent, name) for name in names)
+            yield from (path for path in paths if path.is_file() and not path.is_symlink())
+
+    def keep(self, folder: Path, redact: Redact) -> None:
+        """Move the final workspace into `folder`, beside its diff."""
+        self._tidy(self.path, redact)
+        self._git(self._ledger, "add", "-A")
+        diff = self._git(self._ledger, "diff", "--cached", "--no-ext-diff", "--no-renames", "HEAD")
+        (folder / "diff.patch").write_bytes(redacted(diff, redact))
+        shutil.move(self.path, folder / "workspace")
+
+    def _tidy(self, folder: Path, redact: Redact) -> None:
+        folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
+        for path in list(folder.iterdir()):
+            mode = path.lstat().st_mode
+            unwanted = path.name == ".git" or path in self._installed
+            if stat.S_ISDIR(mode):
+                if unwanted:
+                    # Moved rather than deleted, which the agent may have made difficult.
+                    path.chmod(mode | stat.S_IRWXU)
+                    path.rename(Path(tempfile.mkdtemp(dir=self.scratch), "unwanted"))
+                else:
+                    self._tidy(path, redact)
+            elif stat.S_ISLNK(mode) and not unwanted:
+                self._keep_link(path)
+            elif stat.S_ISREG(mode) and not unwanted:
+                path.chmod(mode | stat.S_IRUSR | stat.S_IWUSR)
+                data = path.read_bytes()
+                if (clean := redacted(data, redact)) != data:
+                    path.unlink()
+                    path.write_bytes(clean)
+                    path.chmod(mode | stat.S_IRUSR)
+            else:
+                path.unlink()
+
+    def _keep_link(self, link: Path) -> None:
+        """A link that leads out would let a grader read what the agent could not."""
+        target = Path(os.path.realpath(link))
+        written = link.readlink()
+        stays = Path(os.path.normpath(link.parent.relative_to(self.path) / written)).parts[:1] != ("..",)
+        if not target.is_relative_to(self.path):
+            link.unlink()
+        elif written.is_absolute() or not stays:
+            link.unlink()
+            link.symlink_to(os.path.relpath(target, link.parent))
+
+    def _git(self, repository: Path, *arguments: str) -> bytes:
+        env = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+        env |= _AUTHOR | {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+        if repository == self._ledger:
+            env |= {"GIT_DIR": str(repository), "GIT_WORK_TREE": str(self.path)}
+        command = ["git", "-c", "core.quotePath=false", "-c", "maintenance.auto=false", *arguments]
+        done = subprocess.run(command, cwd=self.path, env=env, capture_output=True, start_new_session=True)
+        if done.returncode:
+            raise OSError(f"git {arguments[0]} said: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+
+def redacted(data: bytes, redact: Redact) -> bytes:
+    return redact(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")

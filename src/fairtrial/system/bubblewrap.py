@@ -1,0 +1,61 @@
+"""Confining a program with bubblewrap: a read-only machine, no network, and no sight of other processes."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+_NAMESPACES = ("--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
+_MACHINE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+_RELAY = Path(__file__).with_name("relay.py")
+
+
+class Confinement(NamedTuple):
+    """Where two rules cover a path, the rule for the deeper one applies."""
+
+    writable: Sequence[Path]
+    # Folders that look empty, and the paths in them that stay readable.
+    hidden: Sequence[Path] = ()
+    readable: Sequence[Path] = ()
+    # The only ways out: loopback ports inside, each joined to a Unix socket outside.
+    ports: Mapping[int, Path] = {}
+
+
+@cache
+def bubblewrap_trouble() -> str | None:
+    """Why bubblewrap cannot be used here, or None if it can."""
+    if not sys.platform.startswith("linux"):
+        return "bubblewrap runs only on Linux"
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    done = subprocess.run(["bwrap", *_NAMESPACES, *_MACHINE, "true"], capture_output=True, text=True)
+    return f"bubblewrap cannot start here ({done.stderr.strip()})" if done.returncode else None
+
+
+def confined(argv: Sequence[str], rules: Confinement, cwd: Path) -> list[str]:
+    readable = list(rules.readable)
+    if rules.ports:
+        python = Path(sys.executable).resolve()
+        joins = [f"{port}={socket}" for port, socket in rules.ports.items()]
+        argv = [str(python), "-I", "-S", "-c", _RELAY.read_text(encoding="utf-8"), *joins, "--", *argv]
+        readable += [python, Path(sys.base_prefix), *rules.ports.values()]
+    # Services listen on sockets in these, and a read-only mount does not stop a connection.
+    private = _existing([Path("/tmp"), Path("/var/tmp"), Path("/run")])
+    hidden = [path for path in _existing(rules.hidden) if path not in private and path.is_dir()]
+    mounts = [(path, ["--tmpfs", str(path)]) for path in (*private, *hidden)]
+    for option, paths in (("--ro-bind", readable), ("--bind", rules.writable)):
+        mounts += [(path, [option, str(path), str(path)]) for path in _existing(paths)]
+    mounts.sort(key=lambda mount: len(mount[0].parts))
+    # Sealed last, once the paths inside have their mount points, so that a write fails rather than vanishes.
+    writable = _existing(rules.writable)
+    seals = [word for path in hidden if path not in writable for word in ("--remount-ro", str(path))]
+    options = [word for _, words in mounts for word in words]
+    program = shutil.which("bwrap") or "bwrap"
+    return [program, *_NAMESPACES, *_MACHINE, *options, *seals, "--chdir", str(cwd), "--", *argv]
+
+
+def _existing(paths: Sequence[Path]) -> list[Path]:
+    return list(dict.fromkeys(path.resolve() for path in paths if path.exists()))
