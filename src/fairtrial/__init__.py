@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from fairtrial.workflows.reporting import report
     from fairtrial.workflows.running import run
     from fairtrial.workflows.starting import demo, init
+    from fairtrial.workflows.timing import bench
 
 __version__ = VERSION
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "Progress",
     "Report",
     "Unavailable",
+    "bench",
     "check",
     "demo",
     "format_report",
@@ -44,6 +46,7 @@ _HOMES = {
     "Progress": "model.preview",
     "Report": "model.report",
     "Unavailable": "model.errors",
+    "bench": "workflows.timing",
     "check": "workflows.checking",
     "demo": "workflows.starting",
     "format_report": "render",

@@ -18,6 +18,7 @@ from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.rows import split_records
 from fairtrial.analysis.scores import compare_scores, side_comparisons
 from fairtrial.analysis.stopping import course_limits, extension_findings, looks_of
+from fairtrial.analysis.timing import with_timings
 from fairtrial.analysis.triggers import dead_instrument, skill_results
 from fairtrial.analysis.trim import with_trim
 from fairtrial.model.findings import Finding
@@ -61,6 +62,8 @@ def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report,
         observations=tuple(observations),
         attempts=tuple(ledger.all_rows),
     )
+    if plan.measure == "timing":
+        return with_timings(report, ledger, stop), None
     contest = None
     # A trial that was stopped before its first call has nothing to score.
     if not (stop and stop.reason == "blocked" and not ledger.all_rows):

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fairtrial.cli import trials
+from fairtrial.cli import timing, trials
 from fairtrial.model.errors import FairtrialError
 from fairtrial.model.version import VERSION
 
@@ -19,8 +19,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (trials.demo, trials.init, trials.check, trials.run, trials.report):
-    app.command()(command)
+for command in (trials.demo, trials.init, trials.check, trials.run, timing.bench, trials.report):
+    app.command(cls=timing.BenchCommand if command is timing.bench else None)(command)
 
 
 def _show_version(wanted: bool) -> None:

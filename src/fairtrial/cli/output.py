@@ -46,6 +46,11 @@ def finish(
         if format != "terminal":
             say(f"fairtrial: {blocking[0].message}")
         raise typer.Exit(3)
+    gate = result.timing.gate if isinstance(result, Report) and result.timing else None
+    if gate and not gate.met:
+        if format != "terminal":
+            say(f"fairtrial: --fail-if-slower: {gate.text}.")
+        raise typer.Exit(1)
     decision = result.decision if isinstance(result, Report) else None
     if decision is None:
         return

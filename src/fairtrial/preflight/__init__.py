@@ -7,7 +7,10 @@ from fairtrial.model.plan import Plan
 from fairtrial.model.records import Observation
 from fairtrial.preflight.arms import check_arms, check_skill_names
 from fairtrial.preflight.skills import check_skills
+from fairtrial.preflight.timing import timing_limits
 
 
 async def preflight(plan: Plan, subjects: Mapping[str, Subject], grader: Grader) -> list[Observation]:
+    if plan.measure == "timing":
+        return [*timing_limits(plan)]
     return [*check_arms(plan), *check_skill_names(plan), *check_skills(plan)]

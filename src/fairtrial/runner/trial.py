@@ -17,6 +17,7 @@ from fairtrial.analysis.stopping import answer_is_known
 from fairtrial.model.records import Attempt, Grade, Slot
 from fairtrial.runner.control import Control
 from fairtrial.runner.schedule import Block, fresh_pairs, screen_steps
+from fairtrial.runner.timing import run_timings
 from fairtrial.runner.trim import confirm_trim
 
 # The other workers wait this long for the first reply, so that a wrong key costs one call.
@@ -33,6 +34,9 @@ class Trial:
         self.plan, self.control, self._executor = control.plan, control, executor
 
     async def run(self) -> None:
+        if self.plan.measure == "timing":
+            await run_timings(self.control, self.complete)
+            return
         await self._screen()
         if self.control.stop_reason or self.plan.arm("candidate") is None:
             return

@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -18,17 +19,29 @@ class Ratio(NamedTuple):
     p_value: float | None
 
 
-def typical_ratio(log_ratios: Floats) -> Ratio:
+class Shift(NamedTuple):
+    """A ratio on the log scale."""
+
+    value: float
+    interval: Interval | None
+    p_value: float | None
+
+
+def typical_shift(differences: Floats, alpha: float = ALPHA) -> Shift:
     """The Hodges-Lehmann estimate with its signed-rank interval, which outliers barely move."""
-    ordered = np.sort(log_ratios)
+    ordered = np.sort(differences)
     size = len(ordered)
     last = size * (size + 1) // 2 - 1
-    cut = _cut(size) if size >= FEWEST_UNITS else 0
-    low, lower_middle, upper_middle, high = _walsh(ordered, (cut, last // 2, (last + 1) // 2, last - cut))
-    value = math.exp((lower_middle + upper_middle) / 2)
-    if size < FEWEST_UNITS:
-        return Ratio(value, None, None)
-    return Ratio(value, (math.exp(low), math.exp(high)), _signed_rank_p(ordered))
+    cut = _cut(size, alpha) if size >= FEWEST_UNITS else -1
+    ranks = (max(cut, 0), last // 2, (last + 1) // 2, last - max(cut, 0))
+    low, lower_middle, upper_middle, high = _walsh(ordered, ranks)
+    value = (lower_middle + upper_middle) / 2
+    return Shift(value, None, None) if cut < 0 else Shift(value, (low, high), _signed_rank_p(ordered))
+
+
+def typical_ratio(log_ratios: Floats) -> Ratio:
+    value, interval, p_value = typical_shift(log_ratios)
+    return Ratio(math.exp(value), interval and (math.exp(interval[0]), math.exp(interval[1])), p_value)
 
 
 def ratio_of_totals(before: Floats, after: Floats) -> tuple[float, Interval | None]:
@@ -70,12 +83,12 @@ def _rank_sum_moments(size: int) -> tuple[float, float]:
     return size * (size + 1) / 4, math.sqrt(size * (size + 1) * (2 * size + 1) / 24)
 
 
-def _cut(size: int) -> int:
-    """How many pairwise averages lie outside the interval at each end."""
+def _cut(size: int, alpha: float) -> int:
+    """How many pairwise averages lie outside the interval at each end. Negative if no interval is that sure."""
     if size <= _EXACT_UP_TO:
-        return int(np.searchsorted(_rank_sum_cdf(size), ALPHA / 2, side="right")) - 1
+        return int(np.searchsorted(_rank_sum_cdf(size), alpha / 2, side="right")) - 1
     mean, spread = _rank_sum_moments(size)
-    return math.floor(mean - Z * spread - 0.5)
+    return math.floor(mean + NormalDist().inv_cdf(alpha / 2) * spread - 0.5)
 
 
 def _averages_up_to(ordered: Floats, limit: float) -> int:

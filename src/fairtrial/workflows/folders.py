@@ -29,7 +29,11 @@ def default_folder(plan: Plan, parent: Path, name: str) -> Path:
                 break
         except FairtrialError:
             continue
-    return parent / RUNS_FOLDER / f"{name}-{max(folders, default=0) + 1}"
+    return new_folder(parent, name)
+
+
+def new_folder(parent: Path, name: str) -> Path:
+    return parent / RUNS_FOLDER / f"{name}-{max(numbered_folders(parent, name), default=0) + 1}"
 
 
 def latest_folder(parent: Path, name: str) -> Path:

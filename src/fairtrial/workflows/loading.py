@@ -29,6 +29,8 @@ _T = TypeVar("_T")
 class Setup(NamedTuple):
     plan: Plan
     materials: Materials
+    # Made by the caller, where the arms' subjects must share something.
+    equipment: "Equipment | None" = None
 
 
 class Equipment(NamedTuple):
@@ -69,6 +71,11 @@ def _name_functions(value: Any, given: dict[str, AnyFunction], key: object = Non
 async def equipped(setup: Setup) -> AsyncIterator[Equipment]:
     """Make every subject and grader. One that cannot be made stops us here, before any call."""
     async with contextlib.AsyncExitStack() as stack:
+        if setup.equipment:
+            for given in setup.equipment.subjects.values():
+                stack.push_async_callback(given.close)
+            yield setup.equipment
+            return
 
         def make(arm: Arm) -> Subject:
             assert arm.subject is not None

@@ -6,6 +6,7 @@ from fairtrial.render.document import Section
 from fairtrial.render.sections import cases, outcome, scores
 from fairtrial.render.sections.looks import looks
 from fairtrial.render.sections.preview import preview_sections
+from fairtrial.render.sections.timing import timing_sections
 from fairtrial.render.sections.trim import trim
 
 _REPORT = (
@@ -28,4 +29,6 @@ _REPORT = (
 def sections_of(report: Report | Preview) -> list[Section]:
     if isinstance(report, Preview):
         return list(preview_sections(report))
+    if report.timing:
+        return list(timing_sections(report, report.timing))
     return [section for part in _REPORT for section in part(report)]

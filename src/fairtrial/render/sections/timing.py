@@ -1,0 +1,167 @@
+"""The sections of a trial that compares times."""
+
+from collections.abc import Callable, Iterator
+
+from fairtrial.model.report import Report, Row
+from fairtrial.model.timing import TimedArm, Timing
+from fairtrial.model.wording import count, duration, shorten
+from fairtrial.render.document import Drawing, Facts, Headline, Paragraph, Part, Section, Table, Tone
+from fairtrial.render.sections import outcome
+
+_TONES: dict[str, Tone] = {"faster": "good", "slower": "bad", "cannot tell yet": "unsure"}
+_BARS = "▁▂▃▄▅▆▇█"
+_NAME_WIDTH = 24
+_EVIDENCE = {"smoke": "under six runs", "single-run": "a single run"}
+
+
+def timing_sections(report: Report, timing: Timing) -> Iterator[Section]:
+    yield Section("timing", "", list(_verdicts(report, timing)))
+    yield from outcome.findings(report)
+    if timing.arms:
+        yield Section("timing-arms", "Times", [_arms(timing.arms)])
+        yield Section("distributions", "Distributions", [*_distributions(timing)])
+        yield Section("timing-design", "Design", [Facts(list(_design(report, timing)))])
+    if len(timing.cases) > 1:
+        yield Section("timing-cases", "Median time by case", [_cases(timing)])
+    if report.attempts:
+        yield Section("timing-runs", "Every run, in the order it was made", [_runs(report)])
+    yield Section("configuration", "Configuration", [Facts(_configuration(report, timing))], detail=True)
+    lines = [*report.limits, *([f"Run folder: {report.folder}"] if report.folder else [])]
+    yield Section("closing", "Limits", [Paragraph(line, quiet=True) for line in lines])
+
+
+def _verdicts(report: Report, timing: Timing) -> Iterator[Part]:
+    if any(finding.blocking for finding in report.findings):
+        yield Headline("INVALID", "These times cannot be believed.", "bad")
+        return
+    for said in timing.statements:
+        yield Headline(said.word.upper(), said.text, _TONES.get(said.word, "plain"))
+    if gate := timing.gate:
+        word = "GATE MET" if gate.met else "GATE MISSED"
+        yield Headline(word, f"--fail-if-slower: {gate.text}.", "good" if gate.met else "bad")
+    if report.evidence != "repeated":
+        yield Paragraph(f"Provisional: this rests on {_EVIDENCE[report.evidence]} and is not a benchmark.")
+
+
+def _megabytes(size: int | None) -> str | None:
+    return None if size is None else f"{size / 1e6:,.1f} MB"
+
+
+def _time(seconds: float | None) -> str | None:
+    return None if seconds is None else duration(seconds)
+
+
+def _arms(arms: tuple[TimedArm, ...]) -> Table:
+    columns: dict[str, Callable[[TimedArm], str | None]] = {
+        "median": lambda arm: duration(arm.median),
+        "mean": lambda arm: duration(arm.mean),
+        "min": lambda arm: duration(arm.min),
+        "max": lambda arm: duration(arm.max),
+        "CPU": lambda arm: _time(arm.cpu_seconds),
+        "memory": lambda arm: _megabytes(arm.peak_bytes),
+        "failed": lambda arm: f"{arm.failed:,}" if arm.failed else None,
+    }
+    shown = {name: cell for name, cell in columns.items() if any(map(cell, arms))}
+    rows = [[arm.name, *(cell(arm) or "-" for cell in shown.values())] for arm in arms]
+    return Table(["", *shown], rows, "l" + "r" * len(shown))
+
+
+def _label(name: str) -> str:
+    """Commands that are compared tend to begin alike, so a long one keeps its end too."""
+    line = shorten(name, 10_000)
+    return line if len(line) <= _NAME_WIDTH else f"{line[:9]}…{line[10 - _NAME_WIDTH :]}"
+
+
+def _distributions(timing: Timing) -> Iterator[Drawing]:
+    if timing.axis is None:
+        return
+    width, lines = max(len(_label(arm.name)) for arm in timing.arms), []
+    for arm in timing.arms:
+        tallest = max(arm.histogram)
+        bars = "".join(_BARS[(runs * len(_BARS) - 1) // tallest] if runs else " " for runs in arm.histogram)
+        lines.append(f"{_label(arm.name):{width}}  |{bars}|")
+    low, high = map(duration, timing.axis)
+    middle = "log scale".center(len(timing.arms[0].histogram) + 2 - len(low) - len(high))
+    yield Drawing([*lines, f"{'':{width}}  {low}{middle}{high}"])
+
+
+def _design(report: Report, timing: Timing) -> Iterator[tuple[str, str]]:
+    if timing.pairs is None or len(timing.arms) < 2:
+        words = ", ".join(f"{arm.runs:,}" for arm in timing.arms)
+    else:
+        words = count(timing.pairs, "pair" if len(timing.arms) == 2 else "block")
+        words += "" if report.plan.imported else " in balanced random order"
+    if timing.stopped_early:
+        words += f", stopped early of {timing.planned_pairs:,}"
+    yield "Runs", words + ("; intervals are 95%" if any(c.interval for c in report.comparisons) else "")
+    if timing.floor:
+        yield "Noise floor", timing.floor
+    if timing.drift is not None:
+        yield "Drift", f"×{timing.drift:.2f} from the first third of the runs to the last"
+    if slow := [arm for arm in timing.arms if arm.first_run_ratio]:
+        yield (
+            "First run",
+            "; ".join(f"{_label(a.name)} took ×{a.first_run_ratio:.1f} its median" for a in slow),
+        )
+
+
+def _cases(timing: Timing) -> Table:
+    names = [arm.name for arm in timing.arms]
+    rows = [
+        [
+            case.id,
+            *(
+                (_time(case.medians.get(name)) or "-")
+                + (f" ×{case.ratios[name]:.2f}" if name in case.ratios else "")
+                for name in names
+            ),
+        ]
+        for case in timing.cases
+    ]
+    return Table(["case", *map(_label, names)], rows, "l" + "r" * len(names), brief=8)
+
+
+def _runs(report: Report) -> Table:
+    several = len(report.plan.cases) > 1
+    columns: dict[str, Callable[[Row], str | None]] = {
+        "pair": lambda row: (
+            "warm-up" if row.phase == "warmup" else None if row.block is None else str(row.block)
+        ),
+        "case": lambda row: row.case if several else None,
+        "arm": lambda row: _label(row.arm),
+        "seconds": lambda row: None if row.seconds is None else _exact(row.seconds),
+        "CPU": lambda row: _time(row.cpu_seconds),
+        "memory": lambda row: _megabytes(row.peak_bytes),
+        "problem": lambda row: row.error and shorten(row.error, 60),
+    }
+    shown = {name: cell for name, cell in columns.items() if any(map(cell, report.attempts))}
+    rows = [[cell(row) or "" for cell in shown.values()] for row in report.attempts]
+    align = "".join("l" if name in ("case", "arm", "problem") else "r" for name in shown)
+    return Table(list(shown), rows, align, brief=4)
+
+
+def _exact(seconds: float) -> str:
+    """Enough digits to recompute the summary."""
+    return f"{seconds:.9f}" if seconds >= 1e-5 else f"{seconds:.12f}"
+
+
+def _configuration(report: Report, timing: Timing) -> list[tuple[str, str]]:
+    plan, rules = report.plan, report.plan.timing
+    settings = [f"margin {plan.margin * 100:g}%"]
+    if rules:
+        settings.append(f"warm-up {rules.warmup}")
+        if any(arm.command for arm in timing.arms):
+            settings.append(f"shell {' '.join(rules.shell) or 'none'}")
+    if plan.seed is not None:
+        settings.append(f"seed {plan.seed}")
+    items = [("Rules", ", ".join(settings))]
+    for arm in timing.arms:
+        hooks = rules and rules.hooks.get(arm.name)
+        steps = [
+            f"{step}: {text}"
+            for step in ("setup", "prepare", "cleanup")
+            if (text := getattr(hooks, step, None))
+        ]
+        if described := "; ".join(filter(None, (arm.command, *steps))):
+            items.append((_label(arm.name), described))
+    return items

@@ -1,0 +1,242 @@
+"""Commands and functions as subjects that time themselves."""
+
+import asyncio
+import contextlib
+import inspect
+import os
+import shlex
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from msgspec.structs import replace
+
+from fairtrial.model.calls import Reply, Task
+from fairtrial.model.plan import Arm, Plan
+from fairtrial.model.subjects import Command, Function
+from fairtrial.model.timing import EXIT_STATUS, TIMED_OUT, Hooks, TimingRules
+from fairtrial.model.wording import shorten
+from fairtrial.system.functions import AnyFunction, Crashed, call_function
+from fairtrial.system.processes import shell_command
+from fairtrial.system.stopwatch import OUTPUT_LIMIT, Stream, run_untimed, time_command, with_shell
+
+DEFAULT_TIMEOUT = 600.0
+INPUT = "{input}"
+
+_COULD_NOT_START = (126, 127)
+# A function that is over sooner than this is called again and again, since the clock itself takes time.
+_SHORTEST_SAMPLE = 2e-4
+_STDERR_LINES = 10
+
+
+class _Stopped(Exception):
+    """No later run could be trusted."""
+
+
+def fill(command: str, value: str) -> str:
+    """The command with the input in it as one word, whether or not the place is in quotes."""
+    pieces, quote = command.split(INPUT), ""
+    for index, piece in enumerate(pieces[:-1]):
+        characters = iter(piece)
+        for character in characters:
+            if character == "\\" and quote != "'":
+                next(characters, None)
+            elif character in "'\"" and quote in ("", character):
+                quote = "" if quote else character
+        pieces[index] += quote + shlex.quote(value) + quote
+    return "".join(pieces)
+
+
+def _last_lines(stderr: bytes) -> list[str]:
+    return [
+        shorten(line, 300) for line in stderr.decode(errors="replace").strip().splitlines()[-_STDERR_LINES:]
+    ]
+
+
+def _as_text(stream: Stream) -> str:
+    """The start of an output, marked so that two texts are equal only if the whole outputs are."""
+    text = stream.head.decode(errors="replace")
+    whole = stream.size == len(stream.head) and "\ufffd" not in text
+    return text if whole else f"{text}… [{stream.size} bytes, CRC {stream.checksum:08x}]"
+
+
+class Stage:
+    """Runs the hooks for all arms. Arms take turns, so one whose setup differs needs it again at every turn."""
+
+    def __init__(self, plan: Plan, functions: dict[str, AnyFunction], has_inputs: bool) -> None:
+        self.rules, self.functions, self.has_inputs = plan.timing or TimingRules(), functions, has_inputs
+        self.timeout = plan.timeout or DEFAULT_TIMEOUT
+        self._shared = len({hooks.setup for hooks in self.rules.hooks.values()}) < 2
+        self._set_up: list[Hooks] = []
+        # Kept rather than raised, so that it cannot hide the failure that ended the run.
+        self.cleanup_trouble: str | None = None
+
+    async def ready(self, hooks: Hooks, value: str) -> None:
+        if not self._shared and self._set_up and self._set_up[0].setup != hooks.setup:
+            await self._clean()
+        first = not self._set_up
+        if hooks not in self._set_up:
+            self._set_up.append(hooks)
+        if first:
+            await self._run("setup", hooks.setup)
+        await self._run("prepare", hooks.prepare, value)
+
+    async def close(self) -> None:
+        try:
+            await self._clean()
+        except _Stopped as error:
+            self.cleanup_trouble = str(error)
+
+    async def _clean(self) -> None:
+        pending, self._set_up = self._set_up, []
+        for cleanup in dict.fromkeys(hooks.cleanup for hooks in pending):
+            await self._run("cleanup", cleanup)
+
+    async def _run(self, step: str, hook: str | None, value: str | None = None) -> None:
+        if hook is None:
+            return
+        try:
+            if hook in self.functions:
+                await asyncio.wait_for(call_function(self.functions[hook]), self.timeout)
+                return
+            command = fill(hook, value) if self.has_inputs and value is not None else hook
+            argv = with_shell(self.rules.shell, command) if self.rules.shell else shell_command(command)
+            with tempfile.TemporaryFile() as stderr:
+                status = await run_untimed(argv, stderr, self.timeout)
+                if status is None:
+                    raise TimeoutError
+                if not status:
+                    return
+                stderr.seek(max(stderr.seek(0, os.SEEK_END) - 4096, 0))
+                cause = "\n".join([f"{EXIT_STATUS}{status}", *_last_lines(stderr.read())])
+        except TimeoutError:
+            cause = f"{TIMED_OUT} after {self.timeout:g} s"
+        except (Crashed, OSError, ValueError) as error:
+            cause = str(error)
+        raise _Stopped(f'The {step} step "{shorten(hook, 80)}" failed: {cause}')
+
+
+class TimedSubject:
+    def __init__(self, arm: Arm, stage: Stage, stdin: Path | None) -> None:
+        self._arm, self._stage, self._stdin = arm, stage, stdin
+        self._hooks = stage.rules.hooks.get(arm.name, Hooks())
+
+    async def call(self, task: Task) -> Reply:
+        spec, stage = self._arm.subject, self._stage
+        try:
+            await stage.ready(self._hooks, task.input)
+            if isinstance(spec, Function):
+                reply = await self._time_function(stage.functions[spec.function], task.input)
+            else:
+                assert isinstance(spec, Command)
+                reply = await self._time_command(spec.run, task.input)
+        except _Stopped as error:
+            return Reply(status="error", error=str(error), retry="never")
+        if reply.status == "ok" or (reply.status == "failed" and stage.rules.ignore_failure):
+            return reply
+        where = f' on "{shorten(task.input, 40)}"' if stage.has_inputs else ""
+        if (reply.error or "").startswith(TIMED_OUT):
+            fix = "Raise --timeout if it needs longer."
+        else:
+            fix = "Use --ignore-failure to time it all the same." if reply.status == "failed" else ""
+        error_text = f'"{shorten(self._arm.name, 80)}" failed{where}: {reply.error}\n{fix}'.strip()
+        return replace(reply, status="error", error=error_text, retry="never")
+
+    async def close(self) -> None:
+        await self._stage.close()
+
+    @contextlib.contextmanager
+    def _input(self, value: str, in_command: bool) -> Iterator[IO[bytes]]:
+        if self._stdin or in_command or not self._stage.has_inputs:
+            with (self._stdin or Path(os.devnull)).open("rb") as file:
+                yield file
+        else:
+            with tempfile.TemporaryFile() as scratch:
+                scratch.write(value.encode() + b"\n")
+                scratch.seek(0)
+                yield scratch
+
+    async def _time_command(self, command: str | tuple[str, ...], value: str) -> Reply:
+        stage = self._stage
+        in_command = stage.has_inputs and INPUT in "".join(command)
+        if in_command:
+            command = (
+                fill(command, value)
+                if isinstance(command, str)
+                else tuple(w.replace(INPUT, value) for w in command)
+            )
+        try:
+            with self._input(value, in_command) as stdin:
+                keep = stage.rules.output == "pipe"
+                lap = await time_command(
+                    command, stage.rules.shell, stdin=stdin, keep_output=keep, timeout=stage.timeout
+                )
+        except (OSError, ValueError) as error:
+            return Reply(status="error", error=f"it could not start ({error}).")
+        status, seconds, cpu, peak = lap.reading
+        reply = Reply(output=_as_text(lap.stdout), seconds=seconds, cpu_seconds=cpu, peak_bytes=peak)
+        if lap.overflowed:
+            error_text = f"it printed more than {OUTPUT_LIMIT >> 30} GB. If that is meant, add --output null."
+            return replace(reply, status="error", error=error_text)
+        if lap.timed_out:
+            return replace(reply, status="failed", error=f"{TIMED_OUT} after {stage.timeout:g} s")
+        if not status:
+            return reply
+        lines = [
+            f"{EXIT_STATUS}{status}" if status > 0 else f"ended by signal {-status}",
+            *_last_lines(lap.stderr.tail),
+        ]
+        if status in _COULD_NOT_START:
+            lines.append("The program was not found or cannot be run. Install it, or give its path.")
+            return replace(reply, status="error", error="\n".join(lines))
+        return replace(reply, status="failed", error="\n".join(lines))
+
+    async def _time_function(self, function: AnyFunction, value: str) -> Reply:
+        arguments = (value,) if self._stage.has_inputs else ()
+        # What `prepare` readied serves one call.
+        shortest = 0.0 if self._hooks.prepare else _SHORTEST_SAMPLE
+        timer = _time_awaited if inspect.iscoroutinefunction(function) else _time_calls
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(self._stage.timeout):
+                result, seconds, cpu = await call_function(timer, function, arguments, shortest)
+                if inspect.iscoroutine(result):  # as from a lambda around an async function
+                    result.close()
+                    result, seconds, cpu = await call_function(_time_awaited, function, arguments, shortest)
+        except TimeoutError:
+            # A thread cannot be ended, and would weigh on every later run.
+            return Reply(status="error", error=f"{TIMED_OUT} after {self._stage.timeout:g} s")
+        except Crashed as error:
+            return Reply(status="failed", error=str(error), seconds=time.perf_counter() - started)
+        output = Stream()
+        if self._stage.rules.output == "pipe":
+            with contextlib.suppress(Exception):  # a result that cannot be shown was still timed
+                output.add(repr(result).encode(errors="replace"))
+        return Reply(output=_as_text(output), seconds=seconds, cpu_seconds=cpu)
+
+
+def _time_calls(
+    function: AnyFunction, arguments: tuple[str, ...], shortest: float
+) -> tuple[Any, float, float]:
+    """The first result, and the wall and CPU time of one call."""
+    calls, cpu, started = 1, time.process_time(), time.perf_counter()
+    result = function(*arguments)
+    while (seconds := time.perf_counter() - started) < shortest and not inspect.iscoroutine(result):
+        for _ in range(calls):
+            function(*arguments)
+        calls *= 2
+    return result, seconds / calls, (time.process_time() - cpu) / calls
+
+
+async def _time_awaited(
+    function: AnyFunction, arguments: tuple[str, ...], shortest: float
+) -> tuple[Any, float, float]:
+    calls, cpu, started = 1, time.process_time(), time.perf_counter()
+    result = await function(*arguments)
+    while (seconds := time.perf_counter() - started) < shortest:
+        for _ in range(calls):
+            await function(*arguments)
+        calls *= 2
+    return result, seconds / calls, (time.process_time() - cpu) / calls

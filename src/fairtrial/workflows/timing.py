@@ -1,0 +1,160 @@
+"""`bench`: time commands or functions in interleaved blocks."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from fairtrial.inputs.timing import PerCommand, Runnable, contestants, input_cases, shell_of
+from fairtrial.inputs.timing import listed as listed
+from fairtrial.inputs.timing import scanned as scanned
+from fairtrial.model.calls import Mark, Submission
+from fairtrial.model.cases import Case
+from fairtrial.model.errors import FairtrialError, Interrupted, bad_input
+from fairtrial.model.plan import Plan
+from fairtrial.model.report import Report
+from fairtrial.model.timing import TimingRules
+from fairtrial.model.wording import listing, shorten
+from fairtrial.subjects import Materials
+from fairtrial.subjects.timed import Stage, TimedSubject
+from fairtrial.system.functions import Functions
+from fairtrial.workflows.folders import check_usable, has_work_left, new_folder
+from fairtrial.workflows.loading import Equipment, PathName, Setup
+from fairtrial.workflows.running import OnProgress, run_setup
+
+_MOST_PAIRS_UNASKED = 300
+_MOST_PAIRS = 100_000
+_USUAL_MARGIN = 5.0
+
+
+def bench(
+    *commands: Runnable,
+    pairs: int | None = None,
+    warmup: int | None = None,
+    names: Sequence[str] = (),
+    inputs: PathName | Iterable[str] | None = None,
+    parameters: Mapping[str, Iterable[object]] | None = None,
+    setup: PerCommand = None,
+    prepare: PerCommand = None,
+    cleanup: PerCommand = None,
+    shell: str | None = "default",
+    stdin: PathName | None = None,
+    output: str = "pipe",
+    ignore_failure: bool = False,
+    timeout: float | None = None,
+    twin: bool = False,
+    margin: float | None = None,
+    fail_if_slower: float | None = None,
+    stop_early: bool = False,
+    seed: int | None = None,
+    out: PathName | None = None,
+    on_progress: OnProgress | None = None,
+) -> Report:
+    """Time shell commands or callables against the first of them.
+
+    The keywords are the options of `fairtrial bench`. `margin` is a share, as in a plan (0.05), and
+    `fail_if_slower` a percentage. The verdict is in `comparisons[0]`, and in words in `timing.statements`.
+    """
+    _check_numbers(pairs, warmup, seed, timeout, margin, fail_if_slower)
+    if output not in ("pipe", "null"):
+        raise bad_input(
+            "--output", f'"{output}" is not a choice', "Use pipe or null, or redirect in the command."
+        )
+    if stdin is not None and not Path(stdin).is_file() and setup is None and prepare is None:
+        raise bad_input(stdin, "there is no such file to read as input", "Check the path.")
+    shell_words = shell_of(shell)
+    steps = {"setup": setup, "prepare": prepare, "cleanup": cleanup}
+    found = contestants(commands, names, parameters or {}, steps, in_shell=bool(shell_words), twin=twin)
+    cases = (Case(id="all"),) if inputs is None else input_cases(inputs)
+    arms = len(found.arms)
+    if margin is None:
+        margin = min(_USUAL_MARGIN, fail_if_slower or _USUAL_MARGIN) / 100
+    plan = Plan(
+        claim=f"The time taken by {listing([shorten(a.name, 60) for a in found.arms if a.role != 'twin'])}",
+        measure="timing",
+        cases=cases,
+        arms=found.arms,
+        repeats=pairs or arms * math.ceil(_MOST_PAIRS_UNASKED / len(cases) / arms),
+        twin=twin,
+        confirm=False,
+        concurrency=1,
+        retries=0,
+        timeout=timeout,
+        margin=margin,
+        stop_early=stop_early,
+        seed=seed,
+        root=str(Path.cwd()),
+        timing=TimingRules(
+            warmup=(2 if len(cases) == 1 else 1) if warmup is None else warmup,
+            sized_by_warmup=pairs is None,
+            shell=shell_words,
+            output="pipe" if output == "pipe" else "null",
+            stdin=None if stdin is None else str(stdin),
+            ignore_failure=ignore_failure,
+            fail_if_slower=fail_if_slower,
+            hooks=found.hooks,
+            parameters=found.parameters,
+        ),
+    )
+    stage = Stage(plan, found.functions, has_inputs=inputs is not None)
+    subjects = {
+        arm.name: TimedSubject(arm, stage, None if stdin is None else Path(stdin)) for arm in plan.arms
+    }
+    materials = Materials(Path.cwd(), Functions(Path.cwd()), {}, {})
+    trial = Setup(plan, materials, Equipment(subjects, _Finished()))
+    folder = _folder(plan, out)
+    try:
+        report = run_setup(trial, folder, None, on_progress)
+    except Interrupted:
+        raise Interrupted(f"Stopped. To resume, run the same command with --out {folder}") from None
+    if not report.finished and (
+        fault := next((r for r in report.attempts[::-1] if r.status == "error"), None)
+    ):
+        raise FairtrialError(fault.error)
+    if stage.cleanup_trouble:
+        raise FairtrialError(f"{stage.cleanup_trouble}\nThe times are safe: fairtrial report {folder}")
+    return report
+
+
+class _Finished:
+    """A timed run has nothing to get right but to finish."""
+
+    async def grade(self, submission: Submission) -> Mark:
+        return Mark(score=1.0)
+
+
+def _folder(plan: Plan, out: PathName | None) -> Path:
+    """A plan cannot see a program being rebuilt, so old times are never taken up unasked."""
+    if out is None:
+        return new_folder(Path(), "bench")
+    if check_usable(Path(out), plan) and not has_work_left(Path(out)):
+        raise bad_input(
+            out, "it holds a finished run", f"Name a new folder, or see it with: fairtrial report {out}"
+        )
+    return Path(out)
+
+
+def _check_numbers(
+    pairs: int | None,
+    warmup: int | None,
+    seed: int | None,
+    timeout: float | None,
+    margin: float | None,
+    fail_if_slower: float | None,
+) -> None:
+    for option, number, low, high in (
+        ("--pairs", pairs, 1, _MOST_PAIRS),
+        ("--warmup", warmup, 0, _MOST_PAIRS),
+        ("--seed", seed, 0, 2**63 - 1),
+    ):
+        if number is not None and not (isinstance(number, int) and low <= number <= high):
+            raise bad_input(
+                option, f"{number} is out of range", f"Give a whole number from {low} to {high:,}."
+            )
+    if timeout is not None and not 0 < timeout < math.inf:
+        raise bad_input("--timeout", f"{timeout:g} is out of range", "Give a number of seconds above 0.")
+    if margin is not None and not 0 <= margin < 1:
+        raise bad_input("--margin", f"{margin:g} is out of range", "Give a share below 1: 0.05 means 5%.")
+    if fail_if_slower is not None and not 0 <= fail_if_slower < math.inf:
+        raise bad_input(
+            "--fail-if-slower", f"{fail_if_slower:g} is out of range", "Give a percentage, such as 5."
+        )
