@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test test-full lint tools
+.PHONY: demo test test-full lint schemas tools
 
 demo: $(INSTALLED)
 	$(BIN)/fairtrial demo
@@ -24,6 +24,11 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Run this after changing the model; a test fails while the published schemas are stale.
+schemas: $(INSTALLED)
+	$(BIN)/fairtrial schema plan > schemas/plan.schema.json
+	$(BIN)/fairtrial schema report > schemas/report.schema.json
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fairtrial.model.report import Report
     from fairtrial.render import format_report
     from fairtrial.subjects.reported import Answer
+    from fairtrial.workflows.asserting import assert_outcome
     from fairtrial.workflows.checking import check
     from fairtrial.workflows.reporting import report
     from fairtrial.workflows.running import run
@@ -29,6 +30,7 @@ __all__ = [
     "Progress",
     "Report",
     "Unavailable",
+    "assert_outcome",
     "bench",
     "check",
     "demo",
@@ -47,6 +49,7 @@ _HOMES = {
     "Report": "model.report",
     "Unavailable": "model.errors",
     "bench": "workflows.timing",
+    "assert_outcome": "workflows.asserting",
     "check": "workflows.checking",
     "demo": "workflows.starting",
     "format_report": "render",

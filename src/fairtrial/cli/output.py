@@ -29,6 +29,9 @@ def show(
         color = live and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         width = min(shutil.get_terminal_size().columns, _WIDEST) if live else 80
         text = for_terminal(result, details=details, width=width, color=color)
+        if live and text.count("\n") >= shutil.get_terminal_size().lines:
+            # The answer comes first, so on a short screen it has scrolled away by now.
+            text += "\n" + text.partition("\n\n")[0] + "\n" if "\n\n" in text else ""
         data = text.encode(stream.encoding or "utf-8", errors="replace")
     else:
         data = format_report(result, format, details=details).encode()

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from fairtrial.model.findings import Finding
-from fairtrial.model.value import Interval, Value
+from fairtrial.model.value import Interval, Result, Value
 from fairtrial.model.version import FORMAT
 
 
@@ -49,7 +49,7 @@ class Series(Value, frozen=True, kw_only=True):
     jobs: tuple[Job, ...]
 
 
-class Curve(Value, frozen=True, kw_only=True):
+class Curve(Result, frozen=True, kw_only=True):
     format: int = FORMAT
     source: str
     # The column or field that was taken as the cost.

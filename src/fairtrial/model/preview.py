@@ -2,7 +2,7 @@
 
 from fairtrial.model.audit import Audit
 from fairtrial.model.findings import Finding
-from fairtrial.model.value import Value
+from fairtrial.model.value import Result, Value
 from fairtrial.model.version import FORMAT
 
 
@@ -16,7 +16,7 @@ class ArmPreview(Value, frozen=True, kw_only=True):
     differences: dict[str, str]
 
 
-class Preview(Value, frozen=True, kw_only=True):
+class Preview(Result, frozen=True, kw_only=True):
     format: int = FORMAT
     claim: str
     cases: int

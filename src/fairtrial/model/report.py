@@ -10,7 +10,7 @@ from fairtrial.model.plan import Plan, Role, Scope
 from fairtrial.model.records import Observation, Phase
 from fairtrial.model.timing import Timing
 from fairtrial.model.trim import Trim
-from fairtrial.model.value import Interval, Value
+from fairtrial.model.value import Interval, Result, Value
 from fairtrial.model.version import FORMAT
 
 Outcome = Literal["invalid", "retire", "measured", "block", "trim", "keep", "delete", "inconclusive"]
@@ -211,7 +211,7 @@ class GateResult(Value, frozen=True, kw_only=True):
     met: bool
 
 
-class Report(Value, frozen=True, kw_only=True):
+class Report(Result, frozen=True, kw_only=True):
     format: int = FORMAT
     claim: str
     evidence: Evidence

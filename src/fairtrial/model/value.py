@@ -16,6 +16,16 @@ class Value(msgspec.Struct, frozen=True, kw_only=True):
     """A part of a report. Every field is written out, so a part that does not apply reads as null."""
 
 
+class Result(Value, frozen=True, kw_only=True):
+    """What a command prints, and a notebook displays."""
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        # Notebooks ask the value itself, so this is the one import that goes against the layers.
+        from fairtrial.render.notebook import mime_bundle
+
+        return mime_bundle(self)
+
+
 class Setting(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A part of a plan or a record. Defaults are left out, so a new field changes no stored digest.
 

@@ -80,8 +80,12 @@ def _decision(report: object, sections: Sequence[Section]) -> _Test:
         result = _OUTCOMES.get(report.decision.outcome)
         if report.decision.provisional:
             message, result = f"{message} Provisional, not a benchmark.", result or "skipped"
+    elif headline and headline.word == "INVALID":
+        result = "error"
+    elif isinstance(report, Report) and report.timing and (gate := report.timing.gate):
+        message, result = f"{message} {gate.text}", None if gate.met else "failure"
     else:
-        result = "error" if headline and headline.word == "INVALID" else None
+        result = None
     return _Test(getattr(report, "claim", "") or "result", result, message, text)
 
 

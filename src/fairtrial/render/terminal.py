@@ -88,7 +88,9 @@ class _Page:
                 label = ""
 
     def _table(self, table: Table) -> Iterator[str]:
-        shown = table.rows if self._details else table.rows[: table.brief]
+        # One more row takes no more room than the line that would stand for it.
+        whole = self._details or table.brief is None or len(table.rows) <= table.brief + 1
+        shown = table.rows if whole else table.rows[: table.brief]
         headers, rows = list(map(one_line, table.headers)), [list(map(one_line, row)) for row in shown]
         widths = self._widths(headers, rows, table.align)
         if any(headers[: len(widths)]):

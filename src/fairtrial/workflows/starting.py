@@ -10,8 +10,11 @@ from fairtrial.store.writing import write_atomically
 from fairtrial.workflows.folders import default_folder
 from fairtrial.workflows.loading import PathName, load
 from fairtrial.workflows.running import OnProgress, run_setup
+from fairtrial.workflows.schemas import schema
 
 _BUNDLED = Path(__file__).parents[1] / "bundled"
+# Editors with a YAML language server then complete and check the plan's keys.
+_SCHEMA_HINT = b"# yaml-language-server: $schema=plan.schema.json\n"
 
 
 def init(template: str = "python", folder: PathName = ".") -> Path:
@@ -19,20 +22,21 @@ def init(template: str = "python", folder: PathName = ".") -> Path:
     names = sorted(path.parent.name for path in _BUNDLED.glob("*/plan.yaml"))
     if template not in names:
         raise bad_input(template, "there is no such template", suggest(template, names))
-    copies = {
-        Path(folder, path.relative_to(_BUNDLED / template)): path for path in files_below(_BUNDLED / template)
-    }
+    source = _BUNDLED / template
+    copies = {Path(folder, path.relative_to(source)): path.read_bytes() for path in files_below(source)}
+    copies[Path(folder, "plan.yaml")] = _SCHEMA_HINT + copies[Path(folder, "plan.yaml")]
+    copies[Path(folder, "plan.schema.json")] = schema("plan").encode()
     for target in copies:
         if target.exists():
             raise bad_input(target, "this file already exists", "Start in another folder, with --dir.")
-    for target, source in copies.items():
+    for target, content in copies.items():
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise bad_input(
                 target.parent, f"it cannot be made ({error.strerror})", "Name another folder."
             ) from None
-        write_atomically(target, source.read_bytes())
+        write_atomically(target, content)
     return Path(folder, "plan.yaml")
 
 

@@ -6,6 +6,7 @@ The words and pictures are drawn here, so they show without scripts. A script ad
 import base64
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -23,23 +24,30 @@ from fairtrial.render.text import printable
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("text.js", "case.js", "grid.js", "page.js")
 _EVIDENCE = {"smoke": "smoke trial", "single-run": "single run", "repeated": "repeated runs"}
-# The order of a page, where it differs from the terminal's: the picture of the result comes before tables.
-_FIRST = ("findings", "differences")
+# These come after the grid of votes, whose first rows are the cases that moved.
+_AFTER_THE_GRID = ("noise", "skills", "moved", "closing")
 
 
 def page(result: object, sections: Sequence[Section]) -> str:
     report = result if isinstance(result, Report) else None
     shown = [section for section in sections if section.parts]
     lead = shown.pop(0) if shown and isinstance(shown[0].parts[0], Headline) else None
-    # The grid of votes takes the place of their table.
-    shown = [section for section in shown if not (report and report.cases and section.key == "cases")]
-    shown.sort(key=lambda section: _FIRST.index(section.key) if section.key in _FIRST else len(_FIRST))
+    if report and report.cases:
+        # The grid takes the place of these two tables; one stays, folded, for readers without scripts.
+        shown = [replace(s, detail=s.detail or s.key == "moved") for s in shown if s.key != "cases"]
+    findings = [section for section in shown if section.key == "findings"]
+    rest = [section for section in shown if section.detail or section.key in _AFTER_THE_GRID]
+    results = [section for section in shown if section not in findings and section not in rest]
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     return _template().render(
         claim=getattr(result, "claim", ""),
         lead=lead,
         badges=_badges(report) if report else [],
-        sections=shown,
+        findings=findings,
+        results=sorted(results, key=lambda section: section.key != "differences"),
+        rest=sorted(
+            rest, key=lambda section: (section.key == "closing", section.detail and section.key != "noise")
+        ),
         pictures=pictures_of(result, [section.key for section in shown]),
         has_cases=bool(report and report.cases),
         data=Markup(embedded_data(report)) if report and (report.cases or report.attempts) else None,

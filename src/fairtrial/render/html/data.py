@@ -83,11 +83,11 @@ def _read_diff(folder: Path, artifacts: str) -> str:
     try:
         for path in sorted((folder / artifacts).iterdir()):
             # Records can be edited and agents can make links: neither may pull another file into the page.
-            if path.suffix in (".diff", ".patch") and path.resolve().is_relative_to(folder.resolve()):
-                if path.is_file():
-                    with path.open(encoding="utf-8", errors="replace") as file:
-                        text = file.read(_LONGEST_DIFF)
-                        return text + ("\n… the run folder has the rest." if file.read(1) else "")
+            inside = path.suffix in (".diff", ".patch") and path.resolve().is_relative_to(folder.resolve())
+            if inside and path.is_file():
+                with path.open(encoding="utf-8", errors="replace") as file:
+                    text = file.read(_LONGEST_DIFF)
+                    return text + ("\n… the run folder has the rest." if file.read(1) else "")
     except (OSError, ValueError):
         pass
     return ""

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from fairtrial.model.curve import Curve
 from fairtrial.model.report import Report
-from fairtrial.render.html import score_pictures
+from fairtrial.render.html import audit_pictures, score_pictures, time_pictures
 from fairtrial.render.html.charts import Picture
 
 _PICTURES = (
@@ -12,6 +13,11 @@ _PICTURES = (
     ("noise", score_pictures.passes_by_kind),
     ("noise", score_pictures.noise_by_kind),
     ("skills", score_pictures.skill_takers),
+    ("audit", audit_pictures.passes_by_answerability),
+    ("audit", audit_pictures.answers_present),
+    ("sweep", audit_pictures.sweep),
+    ("", time_pictures.ratios),
+    ("", time_pictures.runs_in_order),
 )
 
 
@@ -21,4 +27,6 @@ def pictures_of(result: object, keys: Sequence[str]) -> dict[str, list[Picture]]
     if isinstance(result, Report):
         for key, draw in _PICTURES:
             found.setdefault(key if key in keys else "", []).extend(draw(result))
+    elif isinstance(result, Curve):
+        found[""] = list(time_pictures.learning_curve(result))
     return found

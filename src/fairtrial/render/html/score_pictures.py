@@ -120,10 +120,12 @@ def skill_takers(report: Report) -> Iterator[Picture]:
     names = compared_arms(report)
     asked = [skill for skill in report.skills if names and skill.should_trigger[names[-1]].attempts]
 
-    def lost(skill: SkillResult) -> list[int]:
-        return [sum(skill.lost_to.get(name, {}).values()) for name in reversed(names)]
+    def worsening(skill: SkillResult) -> tuple[int, int]:
+        lost = [sum(skill.lost_to.get(name, {}).values()) for name in names]
+        return lost[-1] - lost[0], lost[-1]
 
-    losers = sorted((skill for skill in asked if any(lost(skill))), key=lost, reverse=True)
+    losers = [skill for skill in asked if any(skill.lost_to.get(name) for name in names)]
+    losers.sort(key=worsening, reverse=True)
     shown = (losers or asked)[:_MOST_GROUPS]
     if not shown:
         return

@@ -40,7 +40,9 @@ def moved(report: Report) -> Iterator[Section]:
     parts: list[Part] = []
     if cases:
         rows = [[case.label, case.id, _votes(report, case, names, " -> "), evidence(case)] for case in cases]
-        parts.append(Table(["", "case", "votes", ""], rows, "llll", brief=6))
+        # Cases that only moved give way, in the short form, to those that were retested.
+        retested = sum(case.label not in ("moved", "steady") for case in cases)
+        parts.append(Table(["", "case", "votes", ""], rows, "llll", brief=min(max(retested, 3), 5)))
     if names and (narrow := [case.id for case in report.cases if names[-1] in case.narrow]):
         parts.append(
             Paragraph(

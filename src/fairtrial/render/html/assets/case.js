@@ -86,7 +86,7 @@ function caseView(item, trial) {
     item.input && element("div", "", element("h3", "", "Input"), block("", item.input)),
     (wanted || item.expected !== null) && element("div", "", element("h3", "", "Expected"), block("", item.expected === null ? wanted : expected)),
     answerDiff(rows, trial),
-    element("div", "sides", trial.arms.map((arm) => armView(arm, item, rows, trial))),
+    element("div", "sides", [...new Set([...trial.arms, ...rows.map((row) => row.arm)])].map((arm) => armView(arm, item, rows, trial))),
     trial.outputsCut && element("p", "quiet", "Long answers were shortened to keep this page light; the run folder has them whole."),
   ].filter(Boolean);
 }

@@ -1,0 +1,15 @@
+"""The command that prints a JSON Schema."""
+
+from typing import Annotated, Literal
+
+import typer
+
+
+def schema(name: Annotated[Literal["plan", "report"], typer.Argument(help="Which schema.")]) -> None:
+    """Print the JSON Schema of a plan file or of a report.
+
+    Example: fairtrial schema plan > plan.schema.json
+    """
+    from fairtrial.workflows import schemas
+
+    print(schemas.schema(name), end="")

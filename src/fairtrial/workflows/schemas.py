@@ -1,0 +1,16 @@
+"""`schema`: the JSON Schemas of a plan file and of a report."""
+
+import json
+from typing import Literal
+
+import msgspec
+
+from fairtrial.inputs.schema import plan_schema
+from fairtrial.model.report import Report
+
+_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+
+
+def schema(name: Literal["plan", "report"]) -> str:
+    body = plan_schema() if name == "plan" else {"title": "fairtrial report", **msgspec.json.schema(Report)}
+    return json.dumps(_DIALECT | body, indent=1) + "\n"
