@@ -16,10 +16,13 @@ if TYPE_CHECKING:
     from fairtrial.render import format_report
     from fairtrial.subjects.reported import Answer
     from fairtrial.workflows.asserting import assert_outcome
+    from fairtrial.workflows.auditing import audit
     from fairtrial.workflows.checking import check
+    from fairtrial.workflows.generating import generate, transform
     from fairtrial.workflows.reporting import report
     from fairtrial.workflows.running import run
     from fairtrial.workflows.starting import demo, init
+    from fairtrial.workflows.sweeping import sweep
     from fairtrial.workflows.timing import bench
 
 __version__ = VERSION
@@ -31,13 +34,17 @@ __all__ = [
     "Report",
     "Unavailable",
     "assert_outcome",
+    "audit",
     "bench",
     "check",
     "demo",
     "format_report",
+    "generate",
     "init",
     "report",
     "run",
+    "sweep",
+    "transform",
 ]
 
 # Imported on first use, so that `fairtrial --help` does not wait for numpy.
@@ -48,14 +55,18 @@ _HOMES = {
     "Progress": "model.preview",
     "Report": "model.report",
     "Unavailable": "model.errors",
-    "bench": "workflows.timing",
     "assert_outcome": "workflows.asserting",
+    "audit": "workflows.auditing",
+    "bench": "workflows.timing",
     "check": "workflows.checking",
     "demo": "workflows.starting",
     "format_report": "render",
+    "generate": "workflows.generating",
     "init": "workflows.starting",
     "report": "workflows.reporting",
     "run": "workflows.running",
+    "sweep": "workflows.sweeping",
+    "transform": "workflows.generating",
 }
 
 if not TYPE_CHECKING:

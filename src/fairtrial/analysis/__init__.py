@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from fairtrial.analysis import checks
 from fairtrial.analysis.arms import arm_result, gate_results, slices, trial_cost
+from fairtrial.analysis.audit import audit_report, with_audit
 from fairtrial.analysis.cases import case_results
 from fairtrial.analysis.decision import Contest, decide
 from fairtrial.analysis.economy import economy
+from fairtrial.analysis.headroom import saturated
 from fairtrial.analysis.ledger import Ledger
 from fairtrial.analysis.limits import plan_limits
 from fairtrial.analysis.noise import noise_floor
@@ -18,6 +20,7 @@ from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.rows import split_records
 from fairtrial.analysis.scores import compare_scores, side_comparisons
 from fairtrial.analysis.stopping import course_limits, extension_findings, looks_of
+from fairtrial.analysis.sweep import with_sweep
 from fairtrial.analysis.timing import with_timings
 from fairtrial.analysis.triggers import dead_instrument, skill_results
 from fairtrial.analysis.trim import with_trim
@@ -34,6 +37,8 @@ def analyse(plan: Plan, records: Iterable[Record]) -> Report:
 
 def analyse_rows(plan: Plan, rows: Sequence[Row], observations: Sequence[Observation]) -> Report:
     """A report holds all three arguments, so it can be recomputed from itself."""
+    if not plan.arms:
+        return audit_report(plan, observations)
     return assess(Ledger(plan, rows), observations)[0]
 
 
@@ -68,13 +73,15 @@ def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report,
     # A trial that was stopped before its first call has nothing to score.
     if not (stop and stop.reason == "blocked" and not ledger.all_rows):
         report, contest = _with_scores(report, ledger, stop)
+        report = replace(report, findings=(*report.findings, *saturated(report)))
+    report = with_audit(report, ledger)
     report = replace(
         report, findings=tuple(sorted(report.findings, key=lambda finding: not finding.blocking))
     )
     outcome, reason = decide(report, contest)
     provisional = report.evidence != "repeated" and outcome != "invalid"
     report = replace(report, decision=Decision(outcome=outcome, reason=reason, provisional=provisional))
-    return with_trim(report, ledger), contest
+    return with_sweep(with_trim(report, ledger), ledger), contest
 
 
 def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[Report, Contest | None]:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fairtrial.cli import schema, timing, trials
+from fairtrial.cli import auditing, schema, timing, trials
 from fairtrial.model.errors import FairtrialError
 from fairtrial.model.version import VERSION
 
@@ -21,6 +21,8 @@ app = typer.Typer(
 
 for command in (trials.demo, trials.init, trials.check, trials.run, timing.bench, trials.report):
     app.command(cls=timing.BenchCommand if command is timing.bench else None)(command)
+for command in (auditing.audit, auditing.generate, auditing.transform, auditing.sweep):
+    app.command()(command)
 app.command()(schema.schema)
 
 

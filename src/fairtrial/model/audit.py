@@ -10,6 +10,11 @@ Presence = Literal["verbatim", "folded", "reformatted", "absent"]
 WHOLE_KEY = "answer"
 
 
+def is_within(field: str, name: str) -> bool:
+    """Whether a field, such as vendor.name or lines[].amount, is the named one or a part of it."""
+    return field == name or field.startswith((f"{name}.", f"{name}[]"))
+
+
 class FieldAudit(Value, frozen=True, kw_only=True):
     """How often one field of the key is in the input. The first six counts do not overlap."""
 
@@ -117,6 +122,8 @@ class Sweep(Setting, frozen=True, kw_only=True):
     target: Share
     # The setting of each arm, in the plan's order.
     values: tuple[str, ...]
+    # The share of the cases that lacked their answer before the dial was turned.
+    unanswerable_before: Share = 0.0
 
 
 class SweepPoint(Value, frozen=True, kw_only=True):

@@ -6,11 +6,22 @@ from fairtrial.model.calls import Grader, Subject
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Observation
 from fairtrial.preflight.arms import check_arms, check_skill_names
+from fairtrial.preflight.cases import audit_plan
+from fairtrial.preflight.dials import several_dials
 from fairtrial.preflight.skills import check_skills
 from fairtrial.preflight.timing import timing_limits
+from fairtrial.system.functions import Functions
 
 
-async def preflight(plan: Plan, subjects: Mapping[str, Subject], grader: Grader) -> list[Observation]:
+async def preflight(
+    plan: Plan, subjects: Mapping[str, Subject], grader: Grader, functions: Functions
+) -> list[Observation]:
     if plan.measure == "timing":
         return [*timing_limits(plan)]
-    return [*check_arms(plan), *check_skill_names(plan), *check_skills(plan)]
+    return [
+        *check_arms(plan),
+        *check_skill_names(plan),
+        *check_skills(plan),
+        *several_dials(plan),
+        *await audit_plan(plan, functions),
+    ]

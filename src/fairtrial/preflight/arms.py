@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from fairtrial.generators.transforms import TRANSFORM_SEED
+from fairtrial.model.cases import Case
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.wording import count, listing, shorten
@@ -21,7 +23,23 @@ def differences(plan: Plan, baseline: Arm, other: Arm) -> dict[str, str]:
     if baseline.skills != other.skills:
         found["skills"] = _skill_changes(baseline, other)
     if changed := sum(a != b for a, b in zip(plan.cases_of(baseline), plan.cases_of(other), strict=True)):
-        found["cases"] = f"{count(changed, 'case differs', 'cases differ')}"
+        dials = _turned_dials(plan.cases_of(baseline), plan.cases_of(other))
+        found |= dials or {"cases": count(changed, "case differs", "cases differ")}
+    return found
+
+
+def _turned_dials(baseline: tuple[Case, ...], other: tuple[Case, ...]) -> dict[str, str]:
+    """The settings of a generator or a transform in which paired cases differ."""
+    found: dict[str, str] = {}
+    for before, after in zip((c.dials for c in baseline), (c.dials for c in other), strict=True):
+        for name in {**before, **after} if before != after else ():
+            # A first transform brings its seed along, which is no second change.
+            if before.get(name) != after.get(name) and (
+                name != TRANSFORM_SEED or name in before.keys() & after
+            ):
+                found.setdefault(
+                    f"cases.{name}", f"{before.get(name, '(not set)')} -> {after.get(name, '(not set)')}"
+                )
     return found
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from fairtrial.analysis.audit import overall_audit
 from fairtrial.analysis.limits import plan_limits
 from fairtrial.analysis.planning import smallest_effect
 from fairtrial.model.calls import Usage
@@ -30,7 +31,7 @@ def check(plan: PlanSource) -> Preview:
 async def _check(setup: Setup) -> Preview:
     async with equipped(setup) as equipment:
         check_budget(setup.plan)
-        return preview(setup, await preflight(setup.plan, *equipment))
+        return preview(setup, await preflight(setup.plan, *equipment, setup.materials.functions))
 
 
 def check_budget(plan: Plan) -> None:
@@ -64,6 +65,7 @@ def preview(setup: Setup, observations: Sequence[Observation]) -> Preview:
         cost_usd=sum(costs) if len(costs) == len(arms) else None,
         paid=not all(isinstance(arm.subject, Router | Command | Function) for arm in plan.arms),
         budget_usd=plan.budget_usd,
+        audit=overall_audit(observations),
         smallest_effect=smallest_effect(plan),
         findings=tuple(seen for seen in observations if isinstance(seen, Finding)),
         limits=(*plan_limits(plan), *(seen.text for seen in observations if isinstance(seen, Limit))),

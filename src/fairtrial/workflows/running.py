@@ -71,7 +71,7 @@ def run_setup(setup: Setup, folder: Path, approve: Approve | None, on_progress: 
 async def _run(setup: Setup, folder: Path, approve: Approve | None, on_progress: OnProgress | None) -> Report:
     async with equipped(setup) as equipment:
         check_budget(setup.plan)
-        observations = await preflight(setup.plan, *equipment)
+        observations = await preflight(setup.plan, *equipment, setup.materials.functions)
         if approve and not approve(preview(setup, observations)):
             raise FairtrialError("Nothing was run.")
         with locked(folder):

@@ -3,7 +3,7 @@
 from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
 from fairtrial.render.document import Section
-from fairtrial.render.sections import cases, outcome, scores
+from fairtrial.render.sections import audit, cases, outcome, scores
 from fairtrial.render.sections.looks import looks
 from fairtrial.render.sections.preview import preview_sections
 from fairtrial.render.sections.timing import timing_sections
@@ -12,8 +12,10 @@ from fairtrial.render.sections.trim import trim
 _REPORT = (
     outcome.decision,
     outcome.findings,
+    audit.sweep,
     scores.arms,
     scores.differences,
+    audit.audit,
     looks,
     trim,
     cases.moved,
@@ -31,4 +33,6 @@ def sections_of(report: Report | Preview) -> list[Section]:
         return list(preview_sections(report))
     if report.timing:
         return list(timing_sections(report, report.timing))
+    if report.audit and not report.plan.arms:
+        return list(audit.audit_sections(report))
     return [section for part in _REPORT for section in part(report)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fairtrial.model.preview import Preview
 from fairtrial.model.wording import count, dollars
 from fairtrial.render.document import Facts, Headline, Paragraph, Section, Table
+from fairtrial.render.sections.audit import in_brief
 from fairtrial.render.sections.outcome import finding_sections
 
 
@@ -26,6 +27,8 @@ def preview_sections(preview: Preview) -> Iterator[Section]:
     facts += [
         (arm.name, f"{setting}: {how}") for arm in preview.arms for setting, how in arm.differences.items()
     ]
+    if preview.audit:
+        facts.append(("Answers", in_brief(preview.audit)))
     if preview.kinds:
         facts.append(("Kinds", ", ".join(f"{number:,} {kind}" for kind, number in preview.kinds.items())))
     if preview.smallest_effect is not None:

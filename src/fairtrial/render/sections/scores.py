@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from fairtrial.model.report import ArmResult, Comparison, Floor, Noise, Report, Tally
 from fairtrial.model.wording import change, count, dollars, duration, percent, points, points_range
 from fairtrial.render.document import Facts, Paragraph, Section, Table
+from fairtrial.render.sections.audit import unanswerable_share
 
 
 def arms(report: Report) -> Iterator[Section]:
@@ -15,6 +16,7 @@ def arms(report: Report) -> Iterator[Section]:
         "cases passed": lambda arm: f"{arm.majority_passed:,}/{arm.cases:,}",
         "split": lambda arm: f"{arm.split:,}",
         "score": lambda arm: None if arm.mean is None else f"{arm.mean:.1%}",
+        "unanswerable": lambda arm: unanswerable_share(report, arm.name),
         "crashed": lambda arm: f"{arm.failed:,}" if arm.failed else None,
         "errors": lambda arm: f"{arm.errors:,}" if arm.errors else None,
         "ungraded": lambda arm: f"{arm.ungraded:,}" if arm.ungraded else None,

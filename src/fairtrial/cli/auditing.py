@@ -1,0 +1,184 @@
+"""The commands that audit cases, make them and tune their difficulty."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import fairtrial
+from fairtrial.cli.options import DetailsOption, Format, FormatOption, OutOption, YesOption
+from fairtrial.cli.trials import PlanArgument
+from fairtrial.model.wording import count as counted
+
+CasesArgument = Annotated[Path, typer.Argument(metavar="CASES", help="The case file.")]
+FileOption = Annotated[
+    Path | None, typer.Option("--out", metavar="FILE", help="The JSONL file to write. By default stdout.")
+]
+SeedOption = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same cases.")]
+NoiseOption = Annotated[
+    float, typer.Option(metavar="SHARE", help="The chance that a character becomes its look-alike.")
+]
+DamageAllOption = Annotated[
+    bool, typer.Option("--damage-answers", help="Let answers be lost too. This breaks the test.")
+]
+DamageOption = Annotated[
+    list[str] | None, typer.Option(metavar="FIELD", help="Let this field be lost. Repeatable.")
+]
+
+
+def audit(
+    cases: CasesArgument,
+    before: Annotated[
+        Path | None, typer.Option(metavar="ORIGINAL", help="The same cases before a transform.")
+    ] = None,
+    extractive: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD",
+            help="A field that is quoted from the input, or all, or none. Repeatable. By default inferred.",
+        ),
+    ] = None,
+    max_unanswerable: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Exit 3 above this share, such as 0.02.")
+    ] = None,
+    format: FormatOption = Format.terminal,
+    details: DetailsOption = False,
+) -> None:
+    """Say which cases no longer contain their answer, for free.
+
+    Example: fairtrial audit noisy.jsonl --before clean.jsonl
+    """
+    from fairtrial.cli.output import finish
+
+    names = _split(extractive)
+    quoted = names == ["all"] if names in (["all"], ["none"]) else names or None
+    finish(
+        fairtrial.audit(cases, before=before, extractive=quoted, max_unanswerable=max_unanswerable),
+        format,
+        details,
+    )
+
+
+def generate(
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="What to make: invoices.")],
+    out: FileOption = None,
+    count: Annotated[int, typer.Option("--count", "-n", metavar="N", help="How many.")] = 400,
+    seed: SeedOption = 0,
+    task: Annotated[
+        str, typer.Option(metavar="NAME", help="extract, or reconcile: is the total off?")
+    ] = "extract",
+    lines: Annotated[
+        int | None, typer.Option(metavar="N", help="Lines on each: 8, or 60 to reconcile.")
+    ] = None,
+    anomaly_rate: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share whose total is off by cents.")
+    ] = 0.25,
+    noise: NoiseOption = 0.05,
+    number_format: Annotated[
+        str, typer.Option(metavar="NAME", help="plain, us, eu, space or swiss.")
+    ] = "plain",
+    damage_answers: DamageAllOption = False,
+    damage: DamageOption = None,
+) -> None:
+    """Make test documents whose answers stay on the page.
+
+    Example: fairtrial generate invoices --noise 0.1 --out cases.jsonl
+    """
+    rows = fairtrial.generate(
+        kind,
+        out,
+        count=count,
+        seed=seed,
+        task=task,
+        lines=lines,
+        anomaly_rate=anomaly_rate,
+        noise=noise,
+        number_format=number_format,
+        damage=damage_answers or _split(damage),
+    )
+    _hand_over(rows, out, "")
+
+
+def transform(
+    cases: CasesArgument,
+    out: FileOption = None,
+    noise: NoiseOption = 0.0,
+    redact: Annotated[
+        float, typer.Option(metavar="SHARE", help="The chance that a word is blacked out.")
+    ] = 0.0,
+    truncate: Annotated[float, typer.Option(metavar="SHARE", help="How much to cut off the end.")] = 0.0,
+    seed: SeedOption = 0,
+    damage_answers: DamageAllOption = False,
+    damage: DamageOption = None,
+) -> None:
+    """Make your own cases harder to read, sparing their answers.
+
+    Example: fairtrial transform cases.jsonl --noise 0.1 --out hard.jsonl
+    """
+    rows = fairtrial.transform(
+        cases,
+        out,
+        seed=seed,
+        noise=noise,
+        redact=redact,
+        truncate=truncate,
+        damage=damage_answers or _split(damage),
+    )
+    _hand_over(rows, out, f" --before {cases}")
+
+
+def sweep(
+    plan: PlanArgument,
+    dial: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="noise, redact or truncate; for invoices also lines, anomaly_rate or number_format.",
+        ),
+    ],
+    target: Annotated[float, typer.Option(metavar="SHARE", help="The pass rate to aim for.")],
+    values: Annotated[
+        list[str] | None, typer.Option(metavar="A,B,...", help="The settings to try. By default five.")
+    ] = None,
+    damage_answers: DamageAllOption = False,
+    damage: DamageOption = None,
+    out: OutOption = None,
+    format: FormatOption = Format.terminal,
+    details: DetailsOption = False,
+    yes: YesOption = False,
+) -> None:
+    """Find the setting of one dial nearest a target pass rate.
+
+    Example: fairtrial sweep plan.yaml --dial lines --target 0.75
+    """
+    from fairtrial.cli.output import finish
+    from fairtrial.cli.progress import approval, watching
+
+    with watching() as on_progress:
+        result = fairtrial.sweep(
+            plan,
+            dial,
+            target,
+            _split(values),
+            damage=damage_answers or _split(damage),
+            out=out,
+            approve=approval(yes),
+            on_progress=on_progress,
+        )
+    finish(result, format, details)
+
+
+def _split(given: list[str] | None) -> list[str]:
+    return [part.strip() for value in given or () for part in value.split(",") if part.strip()]
+
+
+def _hand_over(rows: list[dict[str, Any]], out: Path | None, audit_options: str) -> None:
+    import msgspec
+
+    from fairtrial.cli.output import say
+
+    if out is None:
+        sys.stdout.buffer.writelines(msgspec.json.encode(row) + b"\n" for row in rows)
+    else:
+        say(f"Wrote {counted(len(rows), 'case')} to {out}. Next:\n  fairtrial audit {out}{audit_options}")

@@ -1,0 +1,1 @@
+"""Seeded test documents, and transforms that make any document harder to read."""

@@ -1,0 +1,100 @@
+"""Which answers are quoted from the input, as against computed or chosen. Only those can go missing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from fairtrial.generators.lookalikes import is_misreading
+from fairtrial.model.audit import is_within
+from fairtrial.model.errors import bad_input
+from fairtrial.model.wording import listing
+from fairtrial.preflight.matching import is_unspaced, nearest
+from fairtrial.preflight.survey import SAMPLE, Column, Survey
+
+Declared = bool | Sequence[str] | None
+# A field of the key, and a kind of case.
+Part = tuple[str, str | None]
+
+# The share of a field's values that must be in the input for the field to count as quoted.
+USUAL_EVIDENCE = 0.5
+# A plan that limits the unanswerable share says that something is quoted, and must not pass by losing most of it.
+GATED_EVIDENCE = 0.2
+# A kind with fewer cases than this is judged with the rest.
+_FEWEST_OF_A_KIND = 10
+_SHORTEST_TELLING_KEY = 3
+
+
+def extractive_parts(
+    surveys: Sequence[Survey], declared: Declared, evidence: float = USUAL_EVIDENCE
+) -> set[Part]:
+    """What is quoted in one version of the cases is quoted in all of them."""
+    parts = {part for survey in surveys for part in survey.columns}
+    if declared is None:
+        return {part for survey in surveys for part in _inferred(survey, evidence)}
+    if isinstance(declared, bool):
+        return parts if declared else set()
+    fields = sorted({field for field, _ in parts})
+    for name in declared:
+        if fields and not any(is_within(field, name) for field in fields):
+            raise bad_input(
+                "extractive", f'no key has a field named "{name}"', f"Use any of: {listing(fields, 20)}."
+            )
+    return {part for part in parts if any(is_within(part[0], name) for name in declared)}
+
+
+def _inferred(survey: Survey, evidence: float) -> set[Part]:
+    """Judge each field by kind, since one bank may mix sums with look-ups."""
+    pools: defaultdict[str, list[Part]] = defaultdict(list)
+    for part in survey.columns:
+        pools[part[0]].append(part)
+    quoted = set()
+    for parts in pools.values():
+        overall = _is_quoted(survey, [survey.columns[part] for part in parts], evidence)
+        # Where keys have fields, a field means the same on every kind of case.
+        by_kind = len(pools) == 1 and len(parts) > 1
+        for part in parts:
+            column = survey.columns[part]
+            alone = by_kind and (column.size >= _FEWEST_OF_A_KIND or _all_absent(column))
+            if _is_quoted(survey, [column], evidence) if alone else overall:
+                quoted.add(part)
+    return quoted
+
+
+def _all_absent(column: Column) -> bool:
+    return column.size > 1 and column.counts()["absent"] == column.size
+
+
+def _is_quoted(survey: Survey, columns: list[Column], evidence: float) -> bool:
+    sightings = [sighting for column in columns for sighting in column.sightings]
+    keyed = sum(column.size for column in columns) - sum(s.found in ("empty", "chosen") for s in sightings)
+    if not keyed:
+        return not any(sighting.found == "chosen" for sighting in sightings)
+    absent = [sighting for sighting in sightings if sighting.found == "absent"]
+    found = (
+        keyed
+        - len(absent)
+        - sum(s.inside is not None and len(s.key) < _SHORTEST_TELLING_KEY for s in sightings)
+    )
+    tried = absent[:: len(absent) // (SAMPLE // 4) + 1]
+    # A copy of the key with look-alike characters shows that the key was there.
+    misread = sum(_is_misread(survey.text(s.case), s.key) for s in tried) / len(tried) if tried else 0.0
+    keys = [key for column in columns for key in column.sample]
+    if misread < 0.5 and (_are_labels(keys) or (found < keyed and _are_short(keys))):
+        return False
+    return (found + misread * len(absent)) / keyed >= evidence
+
+
+def _is_misread(text: str, key: str) -> bool:
+    return len(key) > _SHORTEST_TELLING_KEY and is_misreading(key, nearest(text, key) or "")
+
+
+def _are_labels(keys: list[str]) -> bool:
+    """A few words that recur, such as the names of classes or options."""
+    distinct = {key.casefold() for key in keys}
+    wordy = not any(character.isdigit() for key in distinct for character in key)
+    return wordy and len(distinct) <= 0.6 * len(keys)
+
+
+def _are_short(keys: list[str]) -> bool:
+    """A 7 or a B turns up in most texts by chance, so finding it shows nothing."""
+    short = sum(len(key) < _SHORTEST_TELLING_KEY and not is_unspaced(key) for key in keys)
+    return 2 * short >= len(keys)

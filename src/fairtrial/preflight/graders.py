@@ -1,0 +1,210 @@
+"""Trying each free grader on answers whose grade is known, before any answer is paid for."""
+
+import asyncio
+import inspect
+import json
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from fairtrial.generators.lookalikes import is_misreading
+from fairtrial.graders import make_grader
+from fairtrial.graders.numbers import last_number
+from fairtrial.model.audit import WHOLE_KEY, CaseAudit, Flag
+from fairtrial.model.calls import Grader, Mark, Reply, Submission
+from fairtrial.model.cases import Case
+from fairtrial.model.findings import Finding
+from fairtrial.model.graders import Contains, Exact, GraderSpec, JsonFields, Number, PythonGrader, Regex
+from fairtrial.model.plan import Plan
+from fairtrial.model.wording import shorten
+from fairtrial.preflight.numbers import number_of
+from fairtrial.system.functions import Functions
+
+_MOST_CASES = 500
+# The user's own code may be slow, so it is tried on a few cases and for a short while.
+_MOST_FUNCTION_CASES = 3
+_FUNCTION_SECONDS = 3.0
+
+
+class Probe(NamedTuple):
+    name: str
+    case: Case
+    answer: str
+    # The value that is put to the test, as the answer and as the key spell it.
+    shown: tuple[str, str] | None = None
+
+
+_RIGHT = ("key", "respelt", "misread")
+_VERDICTS = {
+    "key": "fails the key itself",
+    "respelt": "fails a faithful reading",
+    "misread": "fails a faithful reading",
+    "empty": "passes an empty answer",
+    "wrong": "passes a wrong answer",
+}
+_FIXES = {
+    "key": "Correct the grader or the key.",
+    "respelt": "Compare values, with the number or json grader, or spell the key as the input does.",
+    "misread": "Repair the input, or put what it shows in the key.",
+    "empty": "Add a check that only a real answer meets, and fill in any empty key.",
+    "wrong": "Make it stricter.",
+}
+
+
+async def audit_graders(
+    plan: Plan, banks: Sequence[tuple[Sequence[Case], CaseAudit | None]], functions: Functions
+) -> list[Finding]:
+    """At most one finding for each type of grader, on its worst fault."""
+    faults: dict[str, tuple[Probe, Mark]] = {}
+    tried: dict[tuple[str, str], int] = {}
+    function_seconds = 0.0
+    for cases, audit in banks:
+        for probe in _probes(cases, audit):
+            specs = plan.graders_of(probe.case)
+            for spec in specs:
+                if not _applies(spec, specs, probe):
+                    continue
+                name = spec.function if isinstance(spec, PythonGrader) else str(spec.__struct_config__.tag)
+                if name in faults:
+                    continue
+                if isinstance(spec, PythonGrader):
+                    tried[name, probe.name] = tried.get((name, probe.name), 0) + 1
+                    if (
+                        tried[name, probe.name] > _MOST_FUNCTION_CASES
+                        or function_seconds >= _FUNCTION_SECONDS
+                    ):
+                        continue
+                if (grader := _free(spec, functions)) is None:
+                    continue
+                started = time.monotonic()
+                mark = await _grade(grader, probe)
+                function_seconds += (time.monotonic() - started) * isinstance(spec, PythonGrader)
+                if mark and _is_fault(spec, probe, mark, plan.pass_at):
+                    faults[name] = probe, mark
+    return [_finding(name, *fault) for name, fault in faults.items()]
+
+
+def _free(spec: GraderSpec, functions: Functions) -> Grader | None:
+    # A function that looks at an attempt's files has nothing to look at yet.
+    if (
+        isinstance(spec, PythonGrader)
+        and "artifacts" in inspect.signature(functions.load(spec.function)).parameters
+    ):
+        return None
+    return make_grader(spec, functions)
+
+
+async def _grade(grader: Grader, probe: Probe) -> Mark | None:
+    try:
+        async with asyncio.timeout(_FUNCTION_SECONDS):
+            return await grader.grade(Submission(case=probe.case, reply=Reply(output=probe.answer)))
+    except TimeoutError:
+        return None
+
+
+def _is_fault(spec: GraderSpec, probe: Probe, mark: Mark, pass_at: float) -> bool:
+    score = None if mark.score is None else 1 - mark.score if spec.negate else mark.score
+    passed = score is not None and score >= pass_at - 1e-9
+    return passed != (probe.name in _RIGHT)
+
+
+def _reads_key(spec: GraderSpec) -> bool:
+    """Whether the grader takes the key for the right answer."""
+    if isinstance(spec, Exact | Contains | Number):
+        return spec.value is None and not spec.negate
+    return isinstance(spec, JsonFields | PythonGrader) and not spec.negate
+
+
+def _applies(spec: GraderSpec, specs: Sequence[GraderSpec], probe: Probe) -> bool:
+    if not isinstance(spec, Exact | Contains | Regex | Number | JsonFields | PythonGrader):
+        return False
+    if probe.name != "empty":
+        # Beside other graders, a function may check one property, such as length, and not the answer.
+        alone = len(specs) == 1 or probe.name == "key"
+        return _reads_key(spec) and (alone or not isinstance(spec, PythonGrader))
+    if spec.negate:
+        # Saying nothing meets any prohibition, which matters only if nothing else is asked.
+        return all(other.negate for other in specs)
+    if isinstance(spec, PythonGrader) and len(specs) > 1:
+        return False
+    silence_is_right = (
+        spec.value if isinstance(spec, Exact) and spec.value is not None else probe.case.expected
+    ) == ""
+    return not (silence_is_right and isinstance(spec, Exact | PythonGrader))
+
+
+def _probes(cases: Sequence[Case], audit: CaseAudit | None) -> Iterator[Probe]:
+    """The worst faults first."""
+    graded = [case for case in cases if not case.is_trigger]
+    sample = graded[:: len(graded) // _MOST_CASES + 1]
+    keyed = [case for case in sample if case.expected]
+    yield from (Probe("key", case, _as_answer(case.expected)) for case in keyed)
+    odd_keys = {flag.case for flag in audit.flags if flag.problem == "empty"} if audit else set()
+    yield from (Probe("empty", case, "") for case in [*sample, *(c for c in graded if c.id in odd_keys)])
+    yield from (Probe("wrong", case, _as_answer(_wrong(case.expected))) for case in keyed)
+    if audit:
+        by_id = {case.id: case for case in graded}
+        readings = [
+            (name, flag) for flag in audit.flags if (name := _reading(flag, audit)) and flag.case in by_id
+        ]
+        for name, flag in readings[:: len(readings) // _MOST_CASES + 1]:
+            case, shown = by_id[flag.case], flag.nearest or ""
+            yield Probe(name, case, _as_answer(_swapped(case.expected, flag, shown)), (shown, flag.expected))
+
+
+def _reading(flag: Flag, audit: CaseAudit) -> str | None:
+    if flag.nearest is None:
+        return None
+    if flag.problem == "absent":
+        return "misread" if is_misreading(flag.expected, flag.nearest) else None
+    # To put a date or a word into the key's form is often the task itself, unless a transform changed it.
+    figure = (number := number_of(flag.expected)) and not number[0] and flag.nearest[-1].isdigit()
+    changed = flag.field in audit.touched.get(flag.case, ()) and not (number and number[0])
+    return "respelt" if flag.problem == "reformatted" and (figure or changed) else None
+
+
+def _as_answer(key: Any) -> str:
+    return key if isinstance(key, str) else json.dumps(key, ensure_ascii=False)
+
+
+def _swapped(key: Any, flag: Flag, shown: str, name: str | None = None) -> Any:
+    if isinstance(key, dict):
+        return {k: _swapped(v, flag, shown, k if name is None else f"{name}.{k}") for k, v in key.items()}
+    if isinstance(key, list):
+        return [_swapped(item, flag, shown, f"{name}[]") for item in key]
+    here = (name or WHOLE_KEY) == flag.field and str(key).strip() == flag.expected
+    return shown if here else key
+
+
+def _wrong(key: Any) -> Any:
+    """An answer of the key's shape that is nowhere near it."""
+    if isinstance(key, dict):
+        return {name: _wrong(value) for name, value in key.items()}
+    if isinstance(key, list):
+        return [_wrong(item) for item in key or [""]]
+    text = str(key or "").strip().casefold()
+    number = last_number(text)
+    if number is None:
+        return "qzx" if text not in "qzx" else "wvk"
+    digit = "8" if set(text) == {"7"} else "7"
+    return digit * (min(max(number.adjusted(), 0), 400) + 4)
+
+
+def _finding(name: str, probe: Probe, mark: Mark) -> Finding:
+    if probe.shown:
+        detail = (
+            f'the input shows "{shorten(probe.shown[0], 60)}" and the key has "{shorten(probe.shown[1], 60)}"'
+        )
+    elif mark.error:
+        detail = shorten(mark.error)
+    else:
+        detail = (
+            f"the answer was {shorten(json.dumps(probe.answer, ensure_ascii=False), 60)}"
+            if probe.answer
+            else ""
+        )
+    where = f"on {probe.case.id}{', where ' + detail if detail else ''}"
+    return Finding(
+        code="grader-fragile",
+        message=f"The {name} grader {_VERDICTS[probe.name]} {where}. {_FIXES[probe.name]}",
+    )

@@ -1,0 +1,107 @@
+"""Finding a number in a text, however it is grouped and whichever mark its decimals have."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+from fairtrial.generators.lookalikes import DIGIT_LIKE
+from fairtrial.generators.transforms import Span
+
+# The whole part without leading zeros, and the fraction without trailing zeros.
+Reading = tuple[str, str]
+
+_GROUPERS = "'’\u00a0\u202f\u2009 "
+_UNIT = r"(?:[$€£¥₹%元円]|[A-Z]{2,3}\$?)"
+_KEY = re.compile(
+    rf"([-−+]?)(?:{_UNIT}(?=\s?[-−]?[\d.]))?\s?([-−]?)([\d.,{_GROUPERS}]*\d)\s?{_UNIT}?", re.ASCII
+)
+_SHAPES = (
+    re.compile(rf"(\d*|[1-9]\d{{0,2}}(?:,\d\d)*(?:[,{_GROUPERS}]\d{{3}})+)(?:\.(\d+))?", re.ASCII),
+    re.compile(rf"(\d+|[1-9]\d{{0,2}}(?:[.{_GROUPERS}]\d{{3}})+)(?:,(\d+))?", re.ASCII),
+)
+_UNGROUPED = str.maketrans("", "", ".," + _GROUPERS)
+_ENDS_BADLY = re.compile(rf"[.,]\d|[.,]?[{DIGIT_LIKE}]+(?![^\W\d])")
+_MINUS = re.compile(r"[-−–(]\s?(?:[$€£¥₹]|[A-Z]{2,3})?\s?$")
+_WORDS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen twenty"
+)
+_DIGITS_OF = {word: str(number) for number, word in enumerate(_WORDS.split())}
+_WORD_OF = {digits: word for word, digits in _DIGITS_OF.items()}
+
+
+def readings(text: str) -> set[Reading]:
+    """What a run of digits and separators can mean: 1.234 is a thousand and more in some countries."""
+    matches = (shape.fullmatch(text) for shape in _SHAPES)
+    return {(m[1].translate(_UNGROUPED).lstrip("0") or "0", (m[2] or "").rstrip("0")) for m in matches if m}
+
+
+@lru_cache(4096)
+def number_of(key: str) -> tuple[bool, Reading] | None:
+    """Whether the key is negative and what it reads as, if it is a number at all."""
+    match = _KEY.fullmatch(_DIGITS_OF.get(key.lower(), key))
+    # 007 is a code, not seven.
+    if match is None or (match[3][0] == "0" and match[3][1:2].isdigit()):
+        return None
+    for shape in _SHAPES:
+        if parts := shape.fullmatch(match[3]):
+            whole = parts[1].translate(_UNGROUPED) or "0"
+            return bool((match[1] + match[2]).strip("+")), (whole, (parts[2] or "").rstrip("0"))
+    return None
+
+
+def find_number(text: str, negative: bool, wanted: Reading) -> Iterator[Span]:
+    whole, fraction = wanted
+    # The last three digits before the decimals are spelt alike in every format, and are quick to search for.
+    if whole == "0" and fraction:
+        anchors = _decimals(fraction[:2]).finditer(text)
+    else:
+        anchors = _units(whole[-3:], len(whole) <= 3).finditer(text)
+    for anchor in anchors:
+        if fraction and whole != "0" and not text.startswith(fraction, anchor.end("units") + 1):
+            continue
+        end = anchor.end()
+        for start in _starts(text, anchor.start()):
+            if wanted in readings(text[start:end]) and _stands_alone(text, start, end):
+                if not negative or text.startswith(("-", "CR"), end) or _MINUS.search(text[:start][-7:]):
+                    yield start, end
+                break
+    # "Zero" and "one" are too often no figure at all.
+    if not negative and not fraction and whole not in ("0", "1") and (word := _WORD_OF.get(whole)):
+        lower = text.lower()
+        if word in lower and len(lower) == len(text):
+            yield from (match.span() for match in re.finditer(rf"(?<![\w-]){word}(?![\w-])", lower))
+
+
+@cache
+def _units(digits: str, first: bool) -> re.Pattern[str]:
+    # The digits come first, since a pattern that starts with a look-behind is searched for far more slowly.
+    alone = rf"(?<!\d{digits})(?<!\d[.,]{digits})" if first else ""
+    return re.compile(rf"(?P<units>{digits}){alone}(?!\d)(?:[.,]\d+)?")
+
+
+@cache
+def _decimals(digits: str) -> re.Pattern[str]:
+    return re.compile(rf"{digits}(?<=[.,]{digits})(?<![1-9][.,]{digits})\d*")
+
+
+def _starts(text: str, position: int) -> Iterator[int]:
+    """Where the number around a position may begin. A space may group its digits, or part two numbers."""
+    while True:
+        while position and text[position - 1] in "0123456789":
+            position -= 1
+        mark = text[position - 1] if position else "\n"
+        after_digit = position > 1 and text[position - 2].isdigit()
+        if mark == "." and not after_digit:
+            yield position - 1
+        if not (after_digit and mark in ".,'’"):
+            yield position
+        if not after_digit or mark not in ".," + _GROUPERS:
+            return
+        position -= 1
+
+
+def _stands_alone(text: str, start: int, end: int) -> bool:
+    """False for the 12.5 of "12.5O", which is a misread 12.50 and not another spelling of it."""
+    garbled_start = start > 0 and text[start - 1] in DIGIT_LIKE and not text[:start][-2:-1].isalpha()
+    return not garbled_start and not _ENDS_BADLY.match(text, end)

@@ -1,0 +1,55 @@
+"""`audit`: which cases no longer hold their answer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairtrial.analysis import analyse_rows
+from fairtrial.inputs.convert import Place, convert
+from fairtrial.inputs.plain_cases import read_many_cases
+from fairtrial.model.audit import Audited
+from fairtrial.model.errors import bad_input
+from fairtrial.model.plan import Plan
+from fairtrial.model.records import Observation
+from fairtrial.model.report import Report
+from fairtrial.model.value import Share
+from fairtrial.preflight.answerability import unanswerable
+from fairtrial.preflight.cases import audit_versions, idle_limit
+from fairtrial.workflows.loading import PathName
+
+
+def audit(
+    cases: PathName,
+    *,
+    before: PathName | None = None,
+    extractive: bool | Sequence[str] | None = None,
+    max_unanswerable: float | None = None,
+) -> Report:
+    """Say, with no model calls, whether each case's input holds the values that its key asks for.
+
+    `before` is the same cases before a transform. `extractive` names the fields whose answers are quoted from
+    the input, or says that all or none are; by default that is inferred.
+    """
+    limit = convert(Share | None, max_unanswerable, Place("max_unanswerable"))
+    if extractive is not None and not isinstance(extractive, bool):
+        extractive = (extractive,) if isinstance(extractive, str) else tuple(extractive)
+    versions = [read_many_cases(Path(path), Path()) for path in (before, cases) if path is not None]
+    if all(case.expected is None for case in versions[-1]):
+        raise bad_input(
+            cases, "no case has a key, so there is nothing to audit", 'Give the cases an "expected".'
+        )
+    if before is not None and {case.id for case in versions[0]}.isdisjoint(case.id for case in versions[1]):
+        raise bad_input(before, f"it shares no id with {cases}", "Cases are paired by id, so keep the ids.")
+    result = audit_versions(versions, Path(), extractive, limit, first=len(versions) - 1)[0]
+    plan = Plan(
+        claim=f"The cases in {Path(cases).name} hold their answers.",
+        cases=(),
+        arms=(),
+        extractive=extractive,
+        max_unanswerable=limit,
+    )
+    observations: list[Observation] = [
+        Audited(arms=(), cases=result),
+        *unanswerable(result, limit),
+        *idle_limit([result], limit),
+    ]
+    return analyse_rows(plan, (), observations)
