@@ -52,11 +52,14 @@ def fixed_wins(plan, chances, sizes):
 
 
 def place_between(powers, sizes):
-    """Where between the two fixed sizes the first power is reached: z grows with the root of the size."""
-    wanted, low, high = (NormalDist().inv_cdf(min(max(power, 0.001), 0.999)) for power in powers)
-    small, large = (cases * repeats for cases, repeats in sizes)
-    root = math.sqrt(small) + (wanted - low) / max(high - low, 1e-9) * (math.sqrt(large) - math.sqrt(small))
-    return (root**2 - small) / (large - small)
+    """Where between the two fixed sizes the first power is reached, as the mean of what each implies.
+
+    The expected statistic grows with the root of the size.
+    """
+    wanted, *own = (1.96 + NormalDist().inv_cdf(min(max(power, 0.05), 0.999)) for power in powers)
+    small, large = votes = [cases * repeats for cases, repeats in sizes]
+    equal = np.mean([size * (wanted / reach) ** 2 for size, reach in zip(votes, own, strict=True)])
+    return (equal - small) / (large - small)
 
 
 def outcome(plan, chances):

@@ -41,16 +41,26 @@ def init(
     print(f"Wrote {plan} and its cases. Next:\n  fairtrial check {plan}\n  fairtrial run {plan}")
 
 
-def check(plan: PlanArgument, format: FormatOption = Format.terminal) -> None:
+def check(
+    plan: PlanArgument,
+    format: FormatOption = Format.terminal,
+    effect: Annotated[
+        float | None, typer.Option(metavar="SIZE", help="Size the trial for this change: 0.05 is 5 points.")
+    ] = None,
+    pilot: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="A run to take noise and prices from. By default the latest."),
+    ] = None,
+) -> None:
     """Show a plan's calls, cost and power, and check it, for free.
 
-    Example: fairtrial check plan.yaml
+    Example: fairtrial check plan.yaml --effect 0.05
     """
     from fairtrial.cli.output import finish
     from fairtrial.cli.progress import watching
 
     with watching():
-        result = fairtrial.check(plan)
+        result = fairtrial.check(plan, effect=effect, pilot=pilot)
     finish(result, format)
 
 

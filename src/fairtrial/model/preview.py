@@ -2,6 +2,7 @@
 
 from fairtrial.model.audit import Audit
 from fairtrial.model.findings import Finding
+from fairtrial.model.planning import Outlook
 from fairtrial.model.value import Result, Value
 from fairtrial.model.version import FORMAT
 
@@ -30,7 +31,10 @@ class Preview(Result, frozen=True, kw_only=True):
     paid: bool
     budget_usd: float | None
     # The smallest drop in the mean score that the trial would find four times in five.
-    smallest_effect: float | None
+    smallest_effect: float | None = None
+    outlook: Outlook | None = None
+    # What a resumed or extended run has already paid for. `calls` leaves these out.
+    calls_made: int = 0
     findings: tuple[Finding, ...]
     limits: tuple[str, ...]
     audit: Audit | None = None

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from fairtrial.analysis.audit import overall_audit
 from fairtrial.analysis.limits import plan_limits
-from fairtrial.analysis.planning import smallest_effect
 from fairtrial.model.calls import Usage
 from fairtrial.model.errors import bad_input
 from fairtrial.model.findings import Finding
@@ -17,15 +16,23 @@ from fairtrial.preflight import preflight
 from fairtrial.preflight.arms import differences
 from fairtrial.subjects.prices import pricing_of
 from fairtrial.subjects.prompts import system_prompt, user_prompt
-from fairtrial.workflows.loading import PlanSource, Setup, equipped, load, wait_for
+from fairtrial.workflows.loading import PathName, PlanSource, Setup, equipped, load, wait_for
+from fairtrial.workflows.planning import check_effect, find_pilot, with_outlook
 
 _CHARACTERS_PER_TOKEN = 4
 _USUAL_ANSWER_TOKENS = 200
 
 
-def check(plan: PlanSource) -> Preview:
-    """Validate a plan, and say how its arms differ, what it would cost and what it could detect."""
-    return wait_for(_check(load(plan)))
+def check(plan: PlanSource, *, effect: float | None = None, pilot: PathName | None = None) -> Preview:
+    """Validate a plan, and say how its arms differ, what it would cost and what it could detect.
+
+    `effect` is a change in the mean score, such as 0.05, to size the trial for. Noise and prices come from
+    the run folder `pilot`, or else from the plan's latest run.
+    """
+    setup = load(plan)
+    check_effect(setup.plan, effect)
+    earlier = find_pilot(setup.plan, pilot)
+    return with_outlook(wait_for(_check(setup)), setup.plan, earlier, effect)
 
 
 async def _check(setup: Setup) -> Preview:
@@ -66,7 +73,6 @@ def preview(setup: Setup, observations: Sequence[Observation]) -> Preview:
         paid=not all(isinstance(arm.subject, Router | Command | Function) for arm in plan.arms),
         budget_usd=plan.budget_usd,
         audit=overall_audit(observations),
-        smallest_effect=smallest_effect(plan),
         findings=tuple(seen for seen in observations if isinstance(seen, Finding)),
         limits=(*plan_limits(plan), *(seen.text for seen in observations if isinstance(seen, Limit))),
     )

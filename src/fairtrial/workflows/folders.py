@@ -18,6 +18,14 @@ from fairtrial.store.writing import is_unused, write_plan
 RUNS_FOLDER = "fairtrial-runs"
 
 
+def home_of(plan: Plan) -> tuple[Path, str]:
+    """Where a plan's numbered run folders go, and their name."""
+    beside = Path(plan.root)
+    if beside.is_relative_to(Path.cwd()):
+        beside = beside.relative_to(Path.cwd())
+    return beside, Path(plan.file or "trial").stem
+
+
 def default_folder(plan: Plan, parent: Path, name: str) -> Path:
     """The latest numbered folder that holds this plan's run, if that has work left; else the next number."""
     folders = numbered_folders(parent, name)

@@ -20,8 +20,16 @@ from fairtrial.runner.local import LocalExecutor
 from fairtrial.store.reading import read_records
 from fairtrial.store.writing import locked, open_journal, write_atomically
 from fairtrial.workflows.checking import check_budget, preview
-from fairtrial.workflows.folders import check_usable, default_folder, has_work_left, latest_folder, take_up
+from fairtrial.workflows.folders import (
+    check_usable,
+    default_folder,
+    has_work_left,
+    home_of,
+    latest_folder,
+    take_up,
+)
 from fairtrial.workflows.loading import PathName, PlanSource, Setup, equipped, load, wait_for
+from fairtrial.workflows.planning import find_pilot, still_to_pay, with_outlook
 from fairtrial.workflows.reporting import report
 from fairtrial.workflows.resizing import extended, quickened
 
@@ -50,11 +58,8 @@ def run(
     if quick:
         setup = setup._replace(plan=quickened(setup.plan))
     if out is None:
-        beside = Path(setup.plan.root)
-        if beside.is_relative_to(Path.cwd()):
-            beside = beside.relative_to(Path.cwd())
-        name = Path(setup.plan.file or "trial").stem
-        out = latest_folder(beside, name) if extend else default_folder(setup.plan, beside, name)
+        home = home_of(setup.plan)
+        out = latest_folder(*home) if extend else default_folder(setup.plan, *home)
     if extend:
         setup = setup._replace(plan=extended(setup, Path(out)))
     return run_setup(setup, Path(out), approve, on_progress)
@@ -72,7 +77,7 @@ async def _run(setup: Setup, folder: Path, approve: Approve | None, on_progress:
     async with equipped(setup) as equipment:
         check_budget(setup.plan)
         observations = await preflight(setup.plan, *equipment, setup.materials.functions)
-        if approve and not approve(preview(setup, observations)):
+        if approve and not approve(_to_approve(preview(setup, observations), setup, folder)):
             raise FairtrialError("Nothing was run.")
         with locked(folder):
             plan = take_up(folder, setup.plan)
@@ -91,6 +96,10 @@ async def _run(setup: Setup, folder: Path, approve: Approve | None, on_progress:
             result = replace(analyse(plan, control.records), folder=str(folder))
             _save(result, folder)
     return result
+
+
+def _to_approve(whole: Preview, setup: Setup, folder: Path) -> Preview:
+    return still_to_pay(with_outlook(whole, setup.plan, find_pilot(setup.plan)), folder)
 
 
 def _save(result: Report, folder: Path) -> None:

@@ -7,6 +7,7 @@ from fairtrial.model.wording import count, dollars
 from fairtrial.render.document import Facts, Headline, Paragraph, Section, Table
 from fairtrial.render.sections.audit import in_brief
 from fairtrial.render.sections.outcome import finding_sections
+from fairtrial.render.sections.planning import outlook_sections
 
 
 def likely_cost(amount: float | None) -> str:
@@ -16,6 +17,8 @@ def likely_cost(amount: float | None) -> str:
 def preview_sections(preview: Preview) -> Iterator[Section]:
     blocked = any(finding.blocking for finding in preview.findings)
     size = f"{count(preview.cases, 'case')} × {count(preview.repeats, 'repeat')} × {count(len(preview.arms), 'arm')}"
+    if preview.calls_made:
+        size += f", less {preview.calls_made:,} already made"
     text = f"{size} = {count(preview.calls, 'call')}, {likely_cost(preview.cost_usd)}; retests come on top."
     yield Section(
         "decision", "", [Headline("INVALID" if blocked else "READY", text, "bad" if blocked else "good")]
@@ -31,14 +34,8 @@ def preview_sections(preview: Preview) -> Iterator[Section]:
         facts.append(("Answers", in_brief(preview.audit)))
     if preview.kinds:
         facts.append(("Kinds", ", ".join(f"{number:,} {kind}" for kind, number in preview.kinds.items())))
-    if preview.smallest_effect is not None:
-        facts.append(
-            (
-                "Can detect",
-                f"a drop of about {preview.smallest_effect * 100:.0f} points or more, if the noise is typical",
-            )
-        )
     if preview.budget_usd:
         facts.append(("Budget", f"stops at {dollars(preview.budget_usd)}, and can be resumed"))
     yield Section("plan", "The plan", [Facts(facts)])
+    yield from outlook_sections(preview.outlook)
     yield Section("closing", "Limits", [Paragraph(limit, quiet=True) for limit in preview.limits])

@@ -1,0 +1,113 @@
+"""A preview's power and prices, from a pilot run where there is one."""
+
+import contextlib
+from collections import Counter
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from fairtrial.analysis.planning import PilotRun, outlook
+from fairtrial.model.errors import FairtrialError, bad_input
+from fairtrial.model.plan import Arm, Plan
+from fairtrial.model.preview import ArmPreview, Preview
+from fairtrial.model.records import Attempt
+from fairtrial.model.report import Report
+from fairtrial.store.reading import read_records, read_stored_plan
+from fairtrial.workflows.folders import home_of, numbered_folders
+from fairtrial.workflows.loading import PathName
+from fairtrial.workflows.reporting import report
+
+# Findings that say a run's scores tell nothing of the subject.
+_BROKEN = ("nothing-answered", "dead-instrument")
+
+
+def check_effect(plan: Plan, effect: float | None) -> None:
+    if effect is None:
+        return
+    if not 0 < effect < 1:
+        fix = "Give a share of the score, such as 0.05 for 5 points. Both a drop and a gain are planned for."
+        raise bad_input("--effect", f"{effect:g} is not between 0 and 1", fix)
+    if plan.arm("candidate") is None:
+        raise bad_input("--effect", "the plan has no candidate to differ", "Add one, or leave out --effect.")
+
+
+def find_pilot(plan: Plan, given: PathName | None = None) -> Report | None:
+    """The run that was named, or else the latest beside the plan that tried the same baseline."""
+    if given is not None:
+        found = report(given)
+        if not PilotRun(plan, found).is_usable:
+            fix = "Name a run that has scores for at least six."
+            raise bad_input(given, "this pilot has too few cases to plan from", fix)
+        return found
+    fallback = None
+    for folder in reversed(numbered_folders(*home_of(plan)).values()) if plan.file else ():
+        with contextlib.suppress(FairtrialError):
+            if not _same_subject(read_stored_plan(folder).arms[0], plan.arms[0]):
+                continue
+            found = report(folder)
+            pilot = PilotRun(plan, found)
+            if pilot.is_usable and not any(finding.code in _BROKEN for finding in found.findings):
+                # A quick check measures no noise, so an older full run is the better guide.
+                if pilot.summary().noise_measured:
+                    return found
+                fallback = fallback or found
+    return fallback
+
+
+def _same_subject(first: Arm, second: Arm) -> bool:
+    return (first.subject, first.skills) == (second.subject, second.skills)
+
+
+def with_outlook(preview: Preview, plan: Plan, pilot: Report | None, effect: float | None = None) -> Preview:
+    if pilot:
+        priced = tuple(_priced(shown, plan, pilot) for shown in preview.arms)
+        preview = _with_arms(preview, priced)
+    block_usd = None if preview.cost_usd is None else preview.cost_usd / (len(plan.cases) * plan.repeats)
+    found = outlook(plan, PilotRun(plan, pilot) if pilot else None, effect, block_usd)
+    return replace(preview, outlook=found, smallest_effect=found.smallest_drop if found else None)
+
+
+def _priced(shown: ArmPreview, plan: Plan, pilot: Report) -> ArmPreview:
+    """The arm at what a call really cost in the pilot, its grading included."""
+    subject = next((arm.subject for arm in plan.arms if arm.name == shown.name), None)
+    alike = [arm.name for arm in pilot.plan.arms if arm.subject == subject]
+    # The same arm under other settings is a better guide than none, but not than the plan's own estimate.
+    names = [shown.name] if shown.name in alike or (not alike and shown.cost_usd is None) else alike
+    costs = [
+        row.cost_usd + (row.grading_cost_usd or 0)
+        for row in pilot.attempts
+        if row.arm in names and row.cost_usd is not None
+    ]
+    return replace(shown, cost_usd=shown.calls * sum(costs) / len(costs)) if costs else shown
+
+
+def still_to_pay(preview: Preview, folder: Path) -> Preview:
+    """Without the attempts that a resumed or extended run already has."""
+    slots = {
+        record.slot
+        for record in read_records(folder)
+        if isinstance(record, Attempt) and record.phase == "screen" and record.reply.status != "error"
+    }
+    if not slots:
+        return preview
+    made = Counter(arm for _, _, arm, _ in slots)
+    arms = tuple(
+        replace(
+            arm,
+            calls=arm.calls - made[arm.name],
+            cost_usd=arm.cost_usd and arm.cost_usd * (1 - made[arm.name] / arm.calls),
+        )
+        for arm in preview.arms
+    )
+    return replace(_with_arms(preview, arms), calls_made=len(slots))
+
+
+def _with_arms(preview: Preview, arms: tuple[ArmPreview, ...]) -> Preview:
+    costs = [arm.cost_usd for arm in arms if arm.cost_usd is not None]
+    return replace(
+        preview,
+        arms=arms,
+        calls=sum(arm.calls for arm in arms),
+        cost_usd=sum(costs) if len(costs) == len(arms) else None,
+        paid=preview.paid or any(costs),
+    )
