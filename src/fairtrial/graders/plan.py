@@ -1,0 +1,146 @@
+"""All of a plan's graders as one: checks first, then the judge."""
+
+from collections.abc import Callable, Collection, Sequence
+
+import msgspec
+from msgspec.structs import replace
+
+from fairtrial.graders.blinding import Blindfold
+from fairtrial.graders.fields import grade_fields
+from fairtrial.graders.function import FunctionGrader
+from fairtrial.graders.judge import JudgeGrader
+from fairtrial.graders.text import grade_text
+from fairtrial.graders.verifier import Files, VerifierGrader
+from fairtrial.graders.workspace import FileGrader, ToolGrader
+from fairtrial.model.calls import Grader, Mark, Subject, Submission
+from fairtrial.model.graders import (
+    AnswerCheck,
+    FileCheck,
+    GraderSpec,
+    JsonFields,
+    Judge,
+    PythonGrader,
+    ToolCheck,
+    Verifier,
+)
+from fairtrial.model.plan import Plan
+from fairtrial.model.subjects import SubjectSpec
+from fairtrial.system.functions import Functions
+
+_key = msgspec.json.Encoder().encode
+_SKIPPED = Mark(score=0.0, note="not judged, since its checks had already failed it")
+
+
+class PlanGrader:
+    """Grades any case of a plan: the mean of the plan's graders and the case's own checks."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        functions: Functions,
+        files: Files,
+        judges: Callable[[SubjectSpec], Subject],
+        dropped: Collection[str] = (),
+    ) -> None:
+        """`dropped` names the fields that do not count."""
+        self._plan, self._dropped = plan, frozenset(dropped)
+        blindfold = Blindfold(plan)
+
+        def make(spec: GraderSpec) -> Grader:
+            if isinstance(spec, Judge):
+                return JudgeGrader(spec, judges(plan.judge_of(spec)), plan, files, blindfold)
+            return VerifierGrader(spec, files) if isinstance(spec, Verifier) else make_grader(spec, functions)
+
+        # Made now, so that a grader that cannot be loaded is found before any call is paid for.
+        specs = {_key(spec): spec for spec in plan.every_grader()}
+        self._graders = {key: make(spec) for key, spec in specs.items()}
+
+    async def grade(self, submission: Submission) -> Mark:
+        if submission.case.is_trigger:
+            return _grade_trigger(submission)
+        specs = self._plan.graders_of(submission.case)
+        if len(specs) == 1 and not self._dropped:
+            return await self._mark(specs[0], submission)
+        checks = [await self._mark(spec, submission) for spec in specs if not isinstance(spec, Judge)]
+        if any(mark.score is None for mark in checks):
+            return Mark(error="; ".join(mark.error for mark in checks if mark.error))
+        lost = sum(1 - (mark.score or 0) for mark in checks)
+        hopeless = 1 - lost / len(specs) < self._plan.pass_at - 1e-9 and not self._dropped
+        made = iter(checks)
+        marks = []
+        for spec in specs:
+            if not isinstance(spec, Judge):
+                marks.append(next(made))
+            else:
+                # A pair is judged regardless, since the verdict is also the other arm's.
+                marks.append(_SKIPPED if hopeless and not spec.pair else await self._mark(spec, submission))
+        return self._combined(specs, marks)
+
+    async def _mark(self, spec: GraderSpec, submission: Submission) -> Mark:
+        mark = await self._graders[_key(spec)].grade(submission)
+        if not spec.negate or mark.score is None:
+            return mark
+        fields = {name: 1 - score for name, score in mark.fields.items()}
+        # A check's note says why it failed, which is no longer so.
+        return replace(mark, score=1 - mark.score, fields=fields, note=mark.note if mark.score else None)
+
+    def _combined(self, specs: Sequence[GraderSpec], marks: Sequence[Mark]) -> Mark:
+        fields: dict[str, float] = {}
+        scores = []
+        for number, (spec, mark) in enumerate(zip(specs, marks, strict=True), 1):
+            if mark.score is not None:
+                parts = mark.fields or {f"check {number} ({spec.__struct_config__.tag})": mark.score}
+                if kept := {name: score for name, score in parts.items() if name not in self._dropped}:
+                    scores.append(mark.score if len(kept) == len(parts) else sum(kept.values()) / len(kept))
+                    fields |= kept
+        if errors := [mark.error or "no score" for mark in marks if mark.score is None]:
+            return _with_judging(Mark(error="; ".join(errors)), marks)
+        if not scores:
+            return _with_judging(Mark(error="every field of this case was dropped"), marks)
+        note = "; ".join(dict.fromkeys(mark.note for mark in marks if mark.note))
+        return _with_judging(Mark(score=sum(scores) / len(scores), fields=fields, note=note or None), marks)
+
+
+def make_grader(spec: AnswerCheck | PythonGrader | FileCheck | ToolCheck, functions: Functions) -> Grader:
+    """A grader that calls no judge and runs no command."""
+    if isinstance(spec, PythonGrader):
+        return FunctionGrader(spec, functions)
+    if isinstance(spec, FileCheck):
+        return FileGrader(spec)
+    return ToolGrader(spec) if isinstance(spec, ToolCheck) else _Check(spec)
+
+
+class _Check:
+    def __init__(self, spec: AnswerCheck) -> None:
+        self._spec = spec
+
+    async def grade(self, submission: Submission) -> Mark:
+        output, expected = submission.reply.output, submission.case.expected
+        if isinstance(self._spec, JsonFields):
+            return grade_fields(self._spec, output, expected)
+        return grade_text(self._spec, output, expected)
+
+
+def _grade_trigger(submission: Submission) -> Mark:
+    used = submission.reply.skills
+    if used is None:
+        return Mark(error="the subject did not say which skills it used; report an empty list for none")
+    return Mark(score=float(submission.case.triggered_by(used) == submission.case.should_trigger))
+
+
+def _with_judging(whole: Mark, marks: Sequence[Mark]) -> Mark:
+    """The mark with what its judges did and used, which counts even where it has no score."""
+    paid = [mark for mark in marks if mark.paid]
+    costs = [mark.cost_usd for mark in paid if mark.cost_usd is not None]
+    tokens = [mark.tokens for mark in paid if mark.tokens is not None]
+    seen = [mark.judging for mark in marks if mark.judging]
+    alone = [judging.score for judging in seen if judging.score is not None]
+    judging = next((judging for judging in seen if judging.orders), seen[0] if seen else None)
+    return replace(
+        whole,
+        paid=bool(paid),
+        cost_usd=sum(costs) if paid and len(costs) == len(paid) else None,
+        tokens=sum(tokens) if paid and len(tokens) == len(paid) else None,
+        judging=replace(judging, score=sum(alone) / len(alone)) if judging and alone else judging,
+        fatal=any(mark.fatal for mark in marks),
+    )

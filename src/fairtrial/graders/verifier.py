@@ -1,0 +1,107 @@
+"""A command that checks a copy of the workspace, with files that the agent never had."""
+
+import asyncio
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path, PurePosixPath
+
+from fairtrial.graders.workspace import WORKSPACE
+from fairtrial.model.calls import Mark, Submission
+from fairtrial.model.graders import Verifier
+from fairtrial.model.wording import shorten
+from fairtrial.system.processes import Finished, run_process, shell_command
+from fairtrial.system.secrets import is_secret_name
+
+# The pinned contents of these files and folders, by path from the plan's folder.
+Files = Callable[[tuple[str, ...]], Mapping[str, bytes]]
+
+# EX_TEMPFAIL, then the shell's "not executable" and "not found".
+_NO_VERDICT = (75, 126, 127)
+
+
+class VerifierGrader:
+    def __init__(self, spec: Verifier, files: Files) -> None:
+        self._spec = spec
+        self._argv = shell_command(spec.run) if isinstance(spec.run, str) else list(spec.run)
+        self._files = {reference: files((reference,)) for reference in spec.files or ()}
+        # The command is likely to run code that the agent wrote.
+        self._env = {name: value for name, value in os.environ.items() if not is_secret_name(name)}
+
+    async def grade(self, submission: Submission) -> Mark:
+        with tempfile.TemporaryDirectory(prefix="fairtrial-", ignore_cleanup_errors=True) as scratch:
+            copy, case = Path(scratch, "work"), Path(scratch, "case.json")
+            key = submission.case
+            try:
+                await asyncio.to_thread(self._stage, submission.artifacts, copy)
+                case.write_text(json.dumps({"id": key.id, "input": key.input, "expected": key.expected}))
+                done = await run_process(
+                    self._argv,
+                    stdin=submission.reply.output.encode(),
+                    cwd=copy,
+                    env=self._env | {"FAIRTRIAL_CASE": str(case), "PWD": str(copy)},
+                    timeout=self._spec.timeout,
+                )
+            except (OSError, ValueError) as error:
+                return Mark(error=f"the verifier could not start ({shorten(str(error))})")
+        return self._mark(done)
+
+    def _stage(self, artifacts: Path | None, copy: Path) -> None:
+        if artifacts is None:
+            copy.mkdir()
+        else:
+            _copy_workspace(artifacts / WORKSPACE, copy)
+        for reference in self._files:
+            _clear(copy, _place_of(reference))
+        for contents in self._files.values():
+            for name, data in contents.items():
+                target = copy / _place_of(name)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(data)
+                target.chmod(0o755)
+
+    def _mark(self, done: Finished) -> Mark:
+        # Work that hangs or floods its tests has failed them. Leaving it out would flatter the arm.
+        if done.timed_out:
+            return Mark(score=0.0, note=f"the verifier ran out of time after {self._spec.timeout:g} s")
+        if done.overflowed:
+            return Mark(score=0.0, note="the verifier printed without end")
+        if not done.returncode:
+            return Mark(score=1.0)
+        last_lines = (done.stdout + done.stderr).decode(errors="replace").strip().splitlines()[-3:]
+        said = shorten(f"the verifier exited with {done.returncode}: {' '.join(last_lines)}", 400)
+        said = said.removesuffix(":")
+        return Mark(error=said) if done.returncode in _NO_VERDICT else Mark(score=0.0, note=said)
+
+
+def _copy_workspace(workspace: Path, copy: Path) -> None:
+    inside = workspace.resolve()
+
+    def left_out(folder: str, names: list[str]) -> list[str]:
+        """Pipes, sockets, and links through which the command could touch anything but the copy."""
+
+        def is_contained(path: Path) -> bool:
+            if path.is_symlink():
+                return not path.readlink().is_absolute() and Path(os.path.realpath(path)).is_relative_to(inside)
+            return path.is_file() or path.is_dir()
+
+        return [name for name in names if not is_contained(Path(folder, name))]
+
+    shutil.copytree(workspace, copy, symlinks=True, ignore=left_out)
+
+
+def _place_of(name: str) -> Path:
+    """A file from above the plan's folder still lands inside the copy."""
+    return Path(*(part for part in PurePosixPath(name).parts if part not in ("..", "/")))
+
+
+def _clear(copy: Path, place: Path) -> None:
+    """Remove whatever the agent left where a verifier's file or folder belongs."""
+    for step in (*reversed(place.parents[:-1]), place):
+        path = copy / step
+        if path.is_symlink() or path.is_file():
+            path.unlink()
+    if (copy / place).is_dir():
+        shutil.rmtree(copy / place)
