@@ -1,0 +1,119 @@
+"""What a run's registration, and any regrading after its result, add to its report."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import asdict, replace
+
+from fairtrial.model.findings import Finding
+from fairtrial.model.plan import Plan
+from fairtrial.model.records import Observation
+from fairtrial.model.registration import Standing
+from fairtrial.model.regrading import Regraded, Regrading, RegradingRecord, Remark
+from fairtrial.model.report import Cost, PostHoc, Report, Row
+from fairtrial.model.wording import count, listing
+
+Analyse = Callable[[Plan, Sequence[Row], Sequence[Observation]], Report]
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
+
+
+def with_standing(report: Report, analyse: Analyse) -> Report:
+    """Applied once the decision is made, so that nothing here can change it."""
+    standing = next((seen for seen in report.observations if isinstance(seen, Standing)), None)
+    regradings = [seen for seen in report.observations if isinstance(seen, Regrading)]
+    if standing is None and not regradings:
+        return report
+    registered = standing is not None and not standing.exploratory
+    remarks = [seen for seen in report.observations if isinstance(seen, Remark)]
+    post_hoc = tuple(_post_hoc(report, regrading, remarks, analyse) for regrading in regradings)
+    return replace(
+        report,
+        registered=registered,
+        standing=standing,
+        post_hoc=post_hoc,
+        findings=(*report.findings, *_standing_findings(standing), *_post_hoc_findings(post_hoc, registered)),
+        cost=report.cost and _with_regrading(report.cost, remarks),
+    )
+
+
+def _post_hoc(report: Report, regrading: Regrading, remarks: list[Remark], analyse: Analyse) -> PostHoc:
+    ends = (seen for seen in report.observations if isinstance(seen, Regraded))
+    end = next((seen for seen in ends if seen.number == regrading.number), None)
+    entry = PostHoc(
+        number=regrading.number,
+        at=regrading.at,
+        changes=regrading.changes,
+        dropped=regrading.dropped,
+        rescored=end.rescored if end else None,
+        replaced=end.replaced if end else None,
+    )
+    if end is None or end.replaced:
+        return entry
+    marks = {remark.slot: remark.mark for remark in remarks if remark.regrading == regrading.number}
+
+    def regraded(row: Row) -> Row:
+        if row.status != "ok":
+            return row
+        mark = marks.get((row.phase, row.case, row.arm, row.repeat))
+        if mark is None:
+            return replace(row, score=None, fields=None, judging=None, error="it was made after the regrading")
+        return replace(row, score=mark.score, fields=mark.fields or None, error=mark.error, judging=mark.judging)
+
+    others = [seen for seen in report.observations if not isinstance(seen, RegradingRecord)]
+    result = analyse(replace(report.plan, **asdict(regrading.rules)), list(map(regraded, report.attempts)), others)
+    comparison = next(iter(result.comparisons), None)
+    return replace(entry, decision=result.decision, arms=result.arms, gates=result.gates, comparison=comparison)
+
+
+def _standing_findings(standing: Standing | None) -> Iterator[Finding]:
+    if standing is None:
+        return
+    if standing.exploratory:
+        changed = f" Changed since registration: {listing(standing.changed, 8)}." if standing.changed else ""
+        message = f"This run is exploratory, so it confirms nothing.{changed} To confirm, register and run again."
+        yield Finding(code="exploratory", message=message)
+        return
+    facts = []
+    if standing.run > 1:
+        place = f"the {_ORDINALS[standing.run - 1]} run" if standing.run <= 10 else f"run {standing.run:,}"
+        facts.append(f"This is {place} of this registration.")
+    if standing.other_runs:
+        facts.append(f"It follows {count(standing.other_runs, 'run')} made as exploration or under other terms.")
+    if facts:
+        advice = "Report them all: with enough tries, any outcome turns up."
+        yield Finding(code="earlier-runs", message=" ".join([*facts, advice]))
+
+
+def _post_hoc_findings(post_hoc: Sequence[PostHoc], registered: bool) -> Iterator[Finding]:
+    # Grading again by the same rules, to the same scores, decides nothing anew.
+    made = [entry for entry in post_hoc if entry.changes or entry.dropped or entry.rescored != 0]
+    if not made:
+        return
+    times = "" if len(made) == 1 else f" {len(made):,} times"
+    replaced = [entry.replaced for entry in made if entry.replaced]
+    if replaced:
+        effect = f"The first outcome was {replaced[0]}; this one rests on the later grades."
+    else:
+        effect = f"That does not change the {'registered ' if registered else ''}decision."
+    message = (
+        f"The run was graded again{times} after its result was known. {effect} To rely on rules chosen "
+        "afterwards, register them and run again."
+    )
+    yield Finding(code="post-hoc", message=message)
+
+
+def _with_regrading(cost: Cost, remarks: Sequence[Remark]) -> Cost:
+    paid = [remark.mark.cost_usd for remark in remarks if remark.mark.paid]
+    if not paid:
+        return cost
+    known, unpriced = math.fsum(amount or 0 for amount in paid), paid.count(None)
+    so_far = cost.grading_usd if cost.grading_calls else 0.0
+    return replace(
+        cost,
+        total_usd=None if cost.total_usd is None or unpriced else cost.total_usd + known,
+        unpriced_calls=cost.unpriced_calls + unpriced,
+        known_usd=cost.known_usd + known,
+        grading_calls=cost.grading_calls + len(paid),
+        grading_usd=None if so_far is None or unpriced else so_far + known,
+    )

@@ -1,0 +1,70 @@
+"""The commands that freeze a trial's rules, and that try other rules afterwards."""
+
+import shlex
+import sys
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import fairtrial
+from fairtrial.cli.options import DetailsOption, Format, FormatOption, RequireOption, YesOption
+from fairtrial.cli.trials import PlanArgument
+from fairtrial.model.wording import count, dollars
+
+
+def register(
+    plan: PlanArgument,
+    commit: Annotated[bool, typer.Option("--commit", help="Commit the lock file, the plan and its files.")] = False,
+    replace: Annotated[bool, typer.Option("--replace", help="Supersede an earlier registration.")] = False,
+) -> None:
+    """Freeze a plan and everything it depends on, before the result.
+
+    Example: fairtrial register plan.yaml --commit
+    """
+    from fairtrial.render.terminal import printable
+
+    done = fairtrial.register(plan, commit=commit, replace=replace)
+    lock = done.registration
+    frozen = f"the rules, cases and arms, and {count(len(lock.terms.files), 'file')}"
+    lines = [f"{'Registered' if done.new else 'Already registered'} as {lock.digest[:12]} in {done.lock_file}: {frozen}."]
+    if done.commit:
+        lines.append(f"It is in commit {done.commit[:12]}. Push that before you run, so that others can tell which came first.")
+    else:
+        lines.append("Commit and push it before you run: a digest alone cannot show which came first.")
+    text = "\n".join(textwrap.fill(line, 80, break_long_words=False, break_on_hyphens=False) for line in lines)
+    print(printable(f"{text}\nNext:\n  fairtrial run {shlex.quote(str(plan))}"))
+
+
+def regrade(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The run folder.")],
+    plan: Annotated[
+        Path | None,
+        typer.Option("--plan", metavar="PLAN", help="Whose graders and keys to use. By default the run's plan file, as it is now."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None, typer.Option("--drop", metavar="FIELD", help="Show the result without this field. Repeatable.")
+    ] = None,
+    format: FormatOption = Format.terminal,
+    details: DetailsOption = False,
+    require: RequireOption = None,
+    yes: YesOption = False,
+) -> None:
+    """Grade a run's answers again, with no new attempts.
+
+    A registered decision never changes: the new result is shown beside it, as post-hoc.
+
+    Example: fairtrial regrade fairtrial-runs/plan-1 --drop po_number
+    """
+    from fairtrial.cli.output import finish
+    from fairtrial.cli.progress import watching
+
+    def ask(calls: int, cost: float | None) -> bool:
+        price = "at an unknown cost" if cost is None else f"for about {dollars(cost)}"
+        return typer.confirm(f"Make {count(calls, 'call')} to the judge, {price}?", default=False, err=True)
+
+    approve = ask if not yes and sys.stdin.isatty() and sys.stderr.isatty() else None
+    with watching() as on_progress:
+        result = fairtrial.regrade(folder, plan, drop=drop or (), approve=approve, on_progress=on_progress)
+    finish(result, format, details, require)

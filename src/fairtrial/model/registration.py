@@ -1,0 +1,110 @@
+"""A plan's terms, frozen before its result is known."""
+
+from typing import Any
+
+import msgspec
+
+from fairtrial.model.plan import Plan
+from fairtrial.model.value import Value, digest
+from fairtrial.model.wording import shorten
+
+# Lock files carry this number. Raise it only together with a migration.
+LOCK_FORMAT = 1
+
+
+class Terms(Value, frozen=True, kw_only=True):
+    """Everything that can move a result. A run's pace and budget, and comments in the plan file, cannot."""
+
+    # In the clear, so that anyone can read what was promised. Defaults are left out.
+    rules: dict[str, Any]
+    # SHA-256 digests: of the cases as read, of each arm, and of each file by its path from the plan.
+    cases: str
+    arms: dict[str, str]
+    files: dict[str, str]
+
+
+class Registration(Value, frozen=True, kw_only=True):
+    """The contents of a lock file."""
+
+    format: int = LOCK_FORMAT
+    fairtrial: str
+    at: str
+    plan: str
+    plan_digest: str
+    # The repository's HEAD at the time, if there was one.
+    commit: str | None
+    terms: Terms
+    # The digests of this plan's earlier registrations, oldest first.
+    replaces: tuple[str, ...] = ()
+
+    @property
+    def digest(self) -> str:
+        return digest(self)
+
+
+class Standing(Value, frozen=True, kw_only=True, tag="standing", tag_field="record"):
+    """How a run stood to its plan's registration when it began."""
+
+    registration: Registration | None
+    exploratory: bool = False
+    # What an exploratory run changed.
+    changed: tuple[str, ...] = ()
+    # 1 for the first run of these terms, and how many runs came before it on other terms or as exploration.
+    run: int = 1
+    other_runs: int = 0
+    # The commit that held the lock file, if it was committed.
+    commit: str | None = None
+
+
+class Registered(Value, frozen=True, kw_only=True):
+    """What `register` did."""
+
+    lock_file: str
+    registration: Registration
+    # False if these terms were already registered.
+    new: bool
+    commit: str | None
+
+
+def terms_of(plan: Plan) -> Terms:
+    rules = plan.substance() | ({} if plan.seed is None else {"seed": plan.seed})
+    files = rules.pop("sources")
+    del rules["cases"], rules["arms"]
+    arms = {arm.name: digest(arm) for arm in plan.arms}
+    # Through JSON, so that tuples compare equal to the lists of a lock file.
+    return Terms(
+        rules=msgspec.json.decode(msgspec.json.encode(rules)), cases=digest(plan.cases), arms=arms, files=files
+    )
+
+
+def changes_between(before: Terms, after: Terms) -> list[str]:
+    """Each difference in a few words: rules first, then files, then what no file explains."""
+    rules = [
+        _changed_rule(name, before.rules.get(name), after.rules.get(name))
+        for name in _differing(before.rules, after.rules)
+    ]
+    files = [_changed_part(name, before.files, after.files) for name in _differing(before.files, after.files)]
+    arms = [
+        f"the arm {_changed_part(name, before.arms, after.arms)}"
+        for name in _differing(before.arms, after.arms)
+        if name != "twin"
+    ]
+    if before.cases != after.cases:
+        # Arms are given the cases, so they all differ too.
+        return [*rules, *(files or ["the cases"])]
+    return [*rules, *files, *arms]
+
+
+def _differing(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+    return [name for name in before | after if before.get(name) != after.get(name)]
+
+
+def _changed_rule(name: str, before: object, after: object) -> str:
+    if any(isinstance(value, list | dict) for value in (before, after)):
+        return name
+    old, new = ("its default" if v is None else shorten(msgspec.json.encode(v).decode(), 40) for v in (before, after))
+    return f"{name} (from {old} to {new})"
+
+
+def _changed_part(name: str, before: dict[str, str], after: dict[str, str]) -> str:
+    return name + (" (added)" if name not in before else " (removed)" if name not in after else "")

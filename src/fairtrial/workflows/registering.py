@@ -1,0 +1,132 @@
+"""`register`: freeze a plan and everything it depends on, and hold its runs to that."""
+
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+
+from fairtrial.model.errors import FairtrialError, bad_input
+from fairtrial.model.findings import Finding
+from fairtrial.model.plan import Plan
+from fairtrial.model.records import Attempt
+from fairtrial.model.registration import Registered, Registration, Standing, changes_between, terms_of
+from fairtrial.model.value import digest
+from fairtrial.model.version import VERSION
+from fairtrial.model.wording import listing, shorten
+from fairtrial.store.reading import read_records
+from fairtrial.store.registry import LoggedRun, lock_path, log_path, log_run, read_lock, write_lock
+from fairtrial.system.commits import asked, commit_files, commit_holding
+from fairtrial.workflows.loading import PathName, load
+
+_MOST_NAMED = 8
+
+
+def register(plan: PathName, *, commit: bool = False, replace: bool = False) -> Registered:
+    """Write a lock file beside a plan. From then on `run` refuses the plan if anything in it has changed.
+
+    `commit` commits the lock file with the plan and its files. `replace` supersedes an earlier registration.
+    """
+    if not isinstance(plan, str | Path) and not hasattr(plan, "__fspath__"):
+        raise bad_input("register", "only a plan file can be registered", "Write the plan to a file first.")
+    resolved = load(plan).plan
+    assert resolved.file is not None
+    lock = lock_path(Path(plan, resolved.file) if Path(plan).is_dir() else Path(plan))
+    if commit and not asked(lock.parent, "rev-parse", "--show-toplevel"):
+        raise bad_input(plan, "it is not in a git repository", "Run git init, or leave out --commit.")
+    terms, earlier = terms_of(resolved), read_lock(lock)
+    if earlier and earlier.terms != terms and not replace:
+        changed = listing(changes_between(earlier.terms, terms), _MOST_NAMED)
+        fix = "Undo that, or add --replace; later reports will say that the registration was replaced."
+        raise bad_input(lock, f"the plan is already registered, and this has changed since: {changed}", fix)
+    registration = earlier
+    if registration is None or registration.terms != terms:
+        registration = Registration(
+            fairtrial=VERSION,
+            at=now(),
+            plan=resolved.file,
+            plan_digest=resolved.sources[resolved.file],
+            commit=asked(lock.parent, "rev-parse", "--verify", "HEAD"),
+            terms=terms,
+            replaces=(*earlier.replaces, earlier.digest) if earlier else (),
+        )
+        write_lock(lock, registration)
+    if commit:
+        _commit(lock, resolved)
+    return Registered(
+        lock_file=str(lock), registration=registration, new=registration != earlier, commit=commit_holding(lock)
+    )
+
+
+def _commit(lock: Path, plan: Plan) -> None:
+    fix = "The registration stands; fix that and run the same command again."
+    try:
+        commit_files(lock.parent, [lock.name, *plan.sources], f"Register a trial\n\n{shorten(plan.claim, 500)}")
+    except FairtrialError as error:
+        said = str(error).partition(": ")[2].rpartition('". ')[0]
+        raise bad_input(lock, f'it could not be committed ({said}")', fix) from None
+    if not commit_holding(lock):
+        raise bad_input(lock, "it could not be committed, since git ignores it", fix)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Enrolment:
+    """A run that is about to begin, held against its plan's registration, if there is one."""
+
+    def __init__(self, plan: Plan, exploratory: bool = False) -> None:
+        self._plan, self._exploratory = plan, exploratory
+        self._file = Path(plan.root, plan.file) if plan.file else None
+        self._registration = read_lock(lock_path(self._file)) if self._file else None
+        self._changed = changes_between(self._registration.terms, terms_of(plan)) if self._registration else []
+
+    def refusal(self) -> list[Finding]:
+        if not self._changed or self._exploratory:
+            return []
+        message = (
+            f"This has changed since the plan was registered: {listing(self._changed, _MOST_NAMED)}. Undo that, "
+            "or run with --exploratory for a result that is labelled so."
+        )
+        return [Finding(code="registration-changed", blocking=True, message=message)]
+
+    def may_resume(self, folder: Path) -> bool:
+        """A run keeps the standing that it began with: attempts that were seen cannot be registered after."""
+        first = next((r for r in read_records(folder) if isinstance(r, Standing | Attempt)), None)
+        if first is None:
+            return True
+        if not isinstance(first, Standing):
+            return not self._exploratory and self._registration is None
+        if first.exploratory or self._exploratory:
+            return first.exploratory == self._exploratory
+        return True
+
+    def check(self, folder: Path) -> None:
+        if not self.may_resume(folder):
+            wanted = "exploratory" if self._exploratory else "registered" if self._registration else "ordinary"
+            problem = f"the run in it did not begin as the {wanted} run that this would be"
+            raise bad_input(folder, problem, "Name a new folder with --out, or repeat its first command.")
+
+    def begin(self, folder: Path, counted: bool) -> list[Standing]:
+        """The record that a new run starts with. A run that makes no calls is not `counted`."""
+        if not (self._registration or self._exploratory):
+            return []
+        if any(isinstance(record, Standing | Attempt) for record in read_records(folder)):
+            return []
+        if self._registration is None or self._file is None:
+            return [Standing(registration=None, exploratory=True)]
+        terms = digest(terms_of(self._plan))
+        run = LoggedRun(
+            id=secrets.token_hex(8), at=now(), terms=terms, exploratory=self._exploratory, folder=folder.name
+        )
+        earlier = log_run(log_path(self._file), run) if counted else []
+        same = sum(other.terms == terms and not other.exploratory for other in earlier)
+        return [
+            Standing(
+                registration=self._registration,
+                exploratory=self._exploratory,
+                changed=tuple(self._changed),
+                run=same + 1,
+                other_runs=len(earlier) - same,
+                commit=commit_holding(lock_path(self._file)),
+            )
+        ]
