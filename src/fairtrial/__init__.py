@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from fairtrial.workflows.auditing import audit
     from fairtrial.workflows.checking import check
     from fairtrial.workflows.generating import generate, transform
+    from fairtrial.workflows.registering import register
+    from fairtrial.workflows.regrading import regrade
     from fairtrial.workflows.reporting import report
     from fairtrial.workflows.running import run
     from fairtrial.workflows.starting import demo, init
@@ -41,6 +43,8 @@ __all__ = [
     "format_report",
     "generate",
     "init",
+    "register",
+    "regrade",
     "report",
     "run",
     "sweep",
@@ -63,6 +67,8 @@ _HOMES = {
     "format_report": "render",
     "generate": "workflows.generating",
     "init": "workflows.starting",
+    "register": "workflows.registering",
+    "regrade": "workflows.regrading",
     "report": "workflows.reporting",
     "run": "workflows.running",
     "sweep": "workflows.sweeping",

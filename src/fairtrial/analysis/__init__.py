@@ -12,6 +12,7 @@ from fairtrial.analysis.cases import case_results
 from fairtrial.analysis.decision import Contest, decide
 from fairtrial.analysis.economy import economy
 from fairtrial.analysis.headroom import saturated
+from fairtrial.analysis.judging import judge_bias, judge_result
 from fairtrial.analysis.ledger import Ledger
 from fairtrial.analysis.limits import plan_limits
 from fairtrial.analysis.noise import noise_floor
@@ -19,6 +20,7 @@ from fairtrial.analysis.resources import compare_resources
 from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.rows import split_records
 from fairtrial.analysis.scores import compare_scores, side_comparisons
+from fairtrial.analysis.standing import with_standing
 from fairtrial.analysis.stopping import course_limits, extension_findings, looks_of
 from fairtrial.analysis.sweep import with_sweep
 from fairtrial.analysis.timing import with_timings
@@ -39,7 +41,7 @@ def analyse_rows(plan: Plan, rows: Sequence[Row], observations: Sequence[Observa
     """A report holds all three arguments, so it can be recomputed from itself."""
     if not plan.arms:
         return audit_report(plan, observations)
-    return assess(Ledger(plan, rows), observations)[0]
+    return with_standing(assess(Ledger(plan, rows), observations)[0], analyse_rows)
 
 
 def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report, Contest | None]:
@@ -90,6 +92,8 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
     findings = [*report.findings, *checks.missing_attempts(ledger, stop), *checks.all_failed(ledger)]
     findings += [*dead_instrument(ledger), *checks.repeat_checks(ledger), *checks.answer_checks(ledger)]
     findings += extension_findings(ledger)
+    judge = judge_result(ledger)
+    findings += judge_bias(judge)
     if report.cost:
         findings += checks.unpriced_budget(ledger, report.cost)
     comparisons, contest = side_comparisons(ledger), None
@@ -110,6 +114,7 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
         comparisons=tuple(comparisons),
         looks=looks_of(ledger, contest.comparison if contest else None, report.finished),
         noise=noise,
+        judge=judge,
         kinds=slices(ledger, ledger.kinds),
         skills=skill_results(ledger),
         gates=gate_results(ledger, arms),

@@ -20,6 +20,7 @@ class Retests:
     def __init__(self, ledger: Ledger, candidate: ArmLedger, rows: Iterable[Row] | None = None) -> None:
         self._plan, self._baseline, self._candidate = ledger.plan, ledger.baseline, candidate
         self.possible = self._plan.confirm and not self._plan.imported
+        self._opposed = self._plan.judges_pairs()
         self._share = ledger.course.retest_share
         before, after = ledger.baseline, candidate
         self._repeats = np.minimum(before.votes + before.gaps, after.votes + after.gaps)
@@ -57,11 +58,16 @@ class Retests:
 
     def fall(self, case: int) -> RetestState:
         return damage.retest(
-            self.pairs(case), len(self.watched) / self._share, may_give_up=case not in self.critical
+            self.pairs(case),
+            len(self.watched) / self._share,
+            may_give_up=case not in self.critical,
+            opposed=self._opposed,
         )
 
     def rise(self, case: int) -> RetestState:
-        return damage.retest((pair[::-1] for pair in self.pairs(case)), len(self.rose) / self._share)
+        return damage.retest(
+            (pair[::-1] for pair in self.pairs(case)), len(self.rose) / self._share, opposed=self._opposed
+        )
 
     def open_falls(self, pairs_run: int) -> list[int]:
         """The watched cases that need another pair after this many."""
@@ -120,7 +126,9 @@ class Retests:
             if len(chosen):
                 chances = damage.family_p(high.passes, high.votes, low.passes, low.votes, chosen)
                 for case, chance in zip(chosen.tolist(), chances.tolist(), strict=True):
-                    labels[case] = certain if chance <= ALPHA * self._share else unsure
+                    # The exact test needs each arm's votes to be its own.
+                    proven = chance <= ALPHA * self._share and not self._opposed
+                    labels[case] = certain if proven else unsure
         return labels
 
     def labelled(self, label: Label) -> list[int]:

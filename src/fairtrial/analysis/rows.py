@@ -61,6 +61,7 @@ def _row(attempt: Attempt, marks: list[Mark], counts: bool) -> Row:
         error=reply.error or mark.error,
         fields=mark.fields or None,
         note=mark.note,
+        judging=mark.judging,
         grading_calls=len(paid),
         grading_cost_usd=sum(cost or 0 for cost in paid) if paid and None not in paid else None,
         artifacts=attempt.artifacts,

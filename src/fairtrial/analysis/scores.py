@@ -32,11 +32,16 @@ def compare_scores(
         for s in ((0.0,) if complete else (0.0, 1.0))
     ]
 
+    opposed = plan.judges_pairs()
+
     def sampled(before: Cells, after: Cells) -> Estimate:
         differences = after.means - before.means
         return on_sample(differences if groups is None else group_means(differences, groups), z)
 
-    banks, samples = [on_bank(*fill, z) for fill in fills], [sampled(*fill) for fill in fills]
+    banks, samples = (
+        [on_bank(*fill, z, opposed=opposed) for fill in fills],
+        [sampled(*fill) for fill in fills],
+    )
     (bank, bank_p), (sample, sample_p) = outer(banks[0], banks[-1]), outer(samples[0], samples[-1])
     exact = complete and is_exact(ledger)
     if exact:

@@ -57,13 +57,21 @@ def _post_hoc(report: Report, regrading: Regrading, remarks: list[Remark], analy
             return row
         mark = marks.get((row.phase, row.case, row.arm, row.repeat))
         if mark is None:
-            return replace(row, score=None, fields=None, judging=None, error="it was made after the regrading")
-        return replace(row, score=mark.score, fields=mark.fields or None, error=mark.error, judging=mark.judging)
+            return replace(
+                row, score=None, fields=None, judging=None, error="it was made after the regrading"
+            )
+        return replace(
+            row, score=mark.score, fields=mark.fields or None, error=mark.error, judging=mark.judging
+        )
 
     others = [seen for seen in report.observations if not isinstance(seen, RegradingRecord)]
-    result = analyse(replace(report.plan, **asdict(regrading.rules)), list(map(regraded, report.attempts)), others)
+    result = analyse(
+        replace(report.plan, **asdict(regrading.rules)), list(map(regraded, report.attempts)), others
+    )
     comparison = next(iter(result.comparisons), None)
-    return replace(entry, decision=result.decision, arms=result.arms, gates=result.gates, comparison=comparison)
+    return replace(
+        entry, decision=result.decision, arms=result.arms, gates=result.gates, comparison=comparison
+    )
 
 
 def _standing_findings(standing: Standing | None) -> Iterator[Finding]:
@@ -71,7 +79,9 @@ def _standing_findings(standing: Standing | None) -> Iterator[Finding]:
         return
     if standing.exploratory:
         changed = f" Changed since registration: {listing(standing.changed, 8)}." if standing.changed else ""
-        message = f"This run is exploratory, so it confirms nothing.{changed} To confirm, register and run again."
+        message = (
+            f"This run is exploratory, so it confirms nothing.{changed} To confirm, register and run again."
+        )
         yield Finding(code="exploratory", message=message)
         return
     facts = []
@@ -79,7 +89,9 @@ def _standing_findings(standing: Standing | None) -> Iterator[Finding]:
         place = f"the {_ORDINALS[standing.run - 1]} run" if standing.run <= 10 else f"run {standing.run:,}"
         facts.append(f"This is {place} of this registration.")
     if standing.other_runs:
-        facts.append(f"It follows {count(standing.other_runs, 'run')} made as exploration or under other terms.")
+        facts.append(
+            f"It follows {count(standing.other_runs, 'run')} made as exploration or under other terms."
+        )
     if facts:
         advice = "Report them all: with enough tries, any outcome turns up."
         yield Finding(code="earlier-runs", message=" ".join([*facts, advice]))

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fairtrial.cli import auditing, schema, timing, trials
+from fairtrial.cli import auditing, registering, schema, timing, trials
 from fairtrial.model.errors import FairtrialError
 from fairtrial.model.version import VERSION
 
@@ -19,7 +19,16 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (trials.demo, trials.init, trials.check, trials.run, timing.bench, trials.report):
+for command in (
+    trials.demo,
+    trials.init,
+    trials.check,
+    registering.register,
+    trials.run,
+    timing.bench,
+    trials.report,
+    registering.regrade,
+):
     app.command(cls=timing.BenchCommand if command is timing.bench else None)(command)
 for command in (auditing.audit, auditing.generate, auditing.transform, auditing.sweep):
     app.command()(command)

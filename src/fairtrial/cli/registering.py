@@ -16,7 +16,9 @@ from fairtrial.model.wording import count, dollars
 
 def register(
     plan: PlanArgument,
-    commit: Annotated[bool, typer.Option("--commit", help="Commit the lock file, the plan and its files.")] = False,
+    commit: Annotated[
+        bool, typer.Option("--commit", help="Commit the lock file, the plan and its files.")
+    ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Supersede an earlier registration.")] = False,
 ) -> None:
     """Freeze a plan and everything it depends on, before the result.
@@ -28,12 +30,18 @@ def register(
     done = fairtrial.register(plan, commit=commit, replace=replace)
     lock = done.registration
     frozen = f"the rules, cases and arms, and {count(len(lock.terms.files), 'file')}"
-    lines = [f"{'Registered' if done.new else 'Already registered'} as {lock.digest[:12]} in {done.lock_file}: {frozen}."]
+    lines = [
+        f"{'Registered' if done.new else 'Already registered'} as {lock.digest[:12]} in {done.lock_file}: {frozen}."
+    ]
     if done.commit:
-        lines.append(f"It is in commit {done.commit[:12]}. Push that before you run, so that others can tell which came first.")
+        lines.append(
+            f"It is in commit {done.commit[:12]}. Push that before you run, so that others can tell which came first."
+        )
     else:
         lines.append("Commit and push it before you run: a digest alone cannot show which came first.")
-    text = "\n".join(textwrap.fill(line, 80, break_long_words=False, break_on_hyphens=False) for line in lines)
+    text = "\n".join(
+        textwrap.fill(line, 80, break_long_words=False, break_on_hyphens=False) for line in lines
+    )
     print(printable(f"{text}\nNext:\n  fairtrial run {shlex.quote(str(plan))}"))
 
 
@@ -41,10 +49,15 @@ def regrade(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The run folder.")],
     plan: Annotated[
         Path | None,
-        typer.Option("--plan", metavar="PLAN", help="Whose graders and keys to use. By default the run's plan file, as it is now."),
+        typer.Option(
+            "--plan",
+            metavar="PLAN",
+            help="Whose graders and keys to use. By default the run's plan file, as it is now.",
+        ),
     ] = None,
     drop: Annotated[
-        list[str] | None, typer.Option("--drop", metavar="FIELD", help="Show the result without this field. Repeatable.")
+        list[str] | None,
+        typer.Option("--drop", metavar="FIELD", help="Show the result without this field. Repeatable."),
     ] = None,
     format: FormatOption = Format.terminal,
     details: DetailsOption = False,

@@ -77,6 +77,9 @@ def run(
     extend: Annotated[
         bool, typer.Option("--extend", help="Add the plan's new repeats or cases to its finished run.")
     ] = False,
+    exploratory: Annotated[
+        bool, typer.Option("--exploratory", help="Run a changed registered plan, labelled so.")
+    ] = False,
 ) -> None:
     """Run a trial, or resume its unfinished run.
 
@@ -87,7 +90,13 @@ def run(
 
     with watching() as on_progress:
         result = fairtrial.run(
-            plan, out, quick=quick, extend=extend, approve=approval(yes), on_progress=on_progress
+            plan,
+            out,
+            quick=quick,
+            extend=extend,
+            exploratory=exploratory,
+            approve=approval(yes),
+            on_progress=on_progress,
         )
     finish(result, format, details, require)
 

@@ -137,7 +137,9 @@ class JudgeGrader:
         """An output passes unless it loses in both orders, so a verdict that follows the order is a tie."""
         lengths = Judging(length=len(works[0]), rival_length=len(works[1]))
         if works[0] == works[1]:
-            return Mark(score=1.0, note="the two are the same", judging=replace(lengths, orders=("tied", "tied")))
+            return Mark(
+                score=1.0, note="the two are the same", judging=replace(lengths, orders=("tied", "tied"))
+            )
         as_a: dict[str, Result] = {"a": "won", "tie": "tied", "b": "lost"}
         first = await hearing.ask(question(brief, works), read_winner)
         second = await hearing.ask(question(brief, works[::-1]), read_winner)

@@ -12,6 +12,7 @@ from fairtrial.inputs.agents import pin_agent
 from fairtrial.inputs.cases import Bank, read_cases
 from fairtrial.inputs.convert import Place, build, convert, suggest
 from fairtrial.inputs.documents import LocatedMap
+from fairtrial.inputs.imports import module_files, pin_with_imports
 from fairtrial.inputs.skills import read_skills
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.cases import Case, Skill
@@ -159,10 +160,19 @@ def _seen_by_subject(
 def pin_function(reference: str, sources: Sources, place: Place) -> str | None:
     source = reference.rpartition(":")[0]
     if not source.endswith(".py"):
+        for module in module_files(sources.root, source) if source.replace(".", "").isidentifier() else ():
+            pin_with_imports(module, sources.root, sources)
         return None
     if not sources.path(source).is_file():
         raise place.error(f"{sources.path(source)} does not exist", "Give its path from the plan's folder.")
-    return digest(sources.read(sources.path(source)))
+    pin_with_imports(sources.path(source), sources.path(source).parent, sources)
+    return sources.digests[sources.name_of(sources.path(source))]
+
+
+def pin_subject(subject: SubjectSpec, sources: Sources, place: Place) -> None:
+    """Check a subject that is no arm's, such as a judge, and pin its code."""
+    _refuse_secrets(subject, {}, place)
+    _seen_by_subject(subject, (), (), sources, place)
 
 
 def _pin_command(command: Command, sources: Sources) -> list[str]:

@@ -54,7 +54,9 @@ def _pinned(spec: Verifier, sources: Sources, place: Place) -> Verifier:
         if not path.exists():
             raise place.error(f"the verifier's file {path} does not exist", "Give it from the plan's folder.")
         if sources.root.resolve().is_relative_to(path.resolve()):
-            raise place.error(f'"{reference}" holds the whole plan', "Name the verifier's own files or folder.")
+            raise place.error(
+                f'"{reference}" holds the whole plan', "Name the verifier's own files or folder."
+            )
         for file in files_below(path) if path.is_dir() else [path]:
             sources.read(file)
         names.append(sources.name_of(path))
@@ -64,7 +66,9 @@ def _pinned(spec: Verifier, sources: Sources, place: Place) -> Verifier:
 def _check_artifact_check(spec: FileCheck | ToolCheck, plan: Plan, place: Place) -> None:
     for arm in plan.arms:
         if arm.subject and not isinstance(arm.subject, Agent):
-            problem = f"the {spec.__struct_config__.tag} grader reads an agent's work, and {arm.name} is no agent"
+            problem = (
+                f"the {spec.__struct_config__.tag} grader reads an agent's work, and {arm.name} is no agent"
+            )
             raise place.error(problem, "Check its answer with contains, regex or command instead.")
     if isinstance(spec, FileCheck):
         path = PurePosixPath(spec.path)
@@ -80,7 +84,9 @@ def _check_judge(spec: Judge, plan: Plan, sources: Sources, place: Place) -> Non
         fix = "Add one to the plan, such as judge: {type: anthropic, model: MODEL}."
         raise place.error("a judge grader needs someone to judge", fix)
     if isinstance(subject, Router) or subject.skills:
-        raise place.error("a judge cannot be a router or have skills", "Name a model, agent or command alone.")
+        raise place.error(
+            "a judge cannot be a router or have skills", "Name a model, agent or command alone."
+        )
     pin_subject(subject, sources, place)
     if not all(text.strip() for text in spec.expectations):
         raise place.error("one of the judge's expectations is empty", "Write it out, or remove it.")
@@ -118,13 +124,17 @@ def _check_unseen(spec: Verifier, case: Case, plan: Plan, sources: Sources, plac
         for word in _words(spec):
             if _SCRIPT.fullmatch(word) and (sources.root / word).is_file() and word not in given:
                 fix = f"Add files: [{word}] to bring it along, or files: [] if the agent is to write it."
-                raise place.error(f"the verifier runs in a copy of the workspace, which lacks your {word}", fix)
+                raise place.error(
+                    f"the verifier runs in a copy of the workspace, which lacks your {word}", fix
+                )
         return
     in_skills = {sha for arm in plan.arms for skill in arm.skills for sha in skill.files.values()}
     for name, sha in _named_by(spec.files, sources).items():
         if name in given or (sha in in_skills and sha != digest(b"")):
             holder = f'the files of the case "{case.id}"' if name in given else "a skill"
-            raise place.error(f"the agent could read the verifier's {name} in {holder}", "Move it out of there.")
+            raise place.error(
+                f"the agent could read the verifier's {name} in {holder}", "Move it out of there."
+            )
 
 
 def _named_by(references: tuple[str, ...], sources: Sources) -> dict[str, str]:

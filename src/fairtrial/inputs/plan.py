@@ -13,10 +13,21 @@ from fairtrial.inputs.cases import Bank, cases_from, read_cases
 from fairtrial.inputs.claims import check_claim
 from fairtrial.inputs.convert import Place, build, fields_of, suggest
 from fairtrial.inputs.documents import LocatedMap, parse_yaml
+from fairtrial.inputs.graders import with_pinned_graders
 from fairtrial.inputs.sources import Sources
 from fairtrial.inputs.text import decode
 from fairtrial.model.cases import Case
-from fairtrial.model.graders import Contains, Exact, GraderSpec, JsonFields, Number, PythonGrader, Regex
+from fairtrial.model.graders import (
+    Contains,
+    Exact,
+    FileCheck,
+    GraderSpec,
+    JsonFields,
+    Number,
+    PythonGrader,
+    Regex,
+    ToolCheck,
+)
 from fairtrial.model.plan import Plan, Rules
 from fairtrial.model.subjects import Router
 
@@ -64,6 +75,7 @@ def resolve_plan(document: object, sources: Sources, path: Path | None = None) -
         sources=dict(sorted(sources.digests.items())),
     )
     plan = with_reductions(plan, place)
+    plan = with_pinned_graders(plan, sources, place.at(document, "graders"))
     _check_router(plan, bank)
     _check_gates(plan, place.at(document, "gates"))
     return Loaded(plan, sources.contents)
@@ -91,7 +103,7 @@ def _check_graders(graders: Iterable[GraderSpec], sources: Sources, place: Place
     for grader in graders:
         if isinstance(grader, PythonGrader):
             pin_function(grader.function, sources, place)
-        if isinstance(grader, Regex) and grader.pattern is not None:
+        if isinstance(grader, Regex | FileCheck | ToolCheck) and grader.pattern is not None:
             _check_pattern(grader.pattern, place)
 
 

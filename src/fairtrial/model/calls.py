@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from fairtrial.model.cases import Case
+from fairtrial.model.judging import Judging
 from fairtrial.model.value import Setting
 
 # ok: the subject answered. failed: it crashed or ran out of time. error: the infrastructure failed.
@@ -64,6 +65,11 @@ class Submission(Setting, frozen=True, kw_only=True, gc=False):
     case: Case
     reply: Reply
     artifacts: Path | None = None
+    # For a judge that samples.
+    seed: int = 0
+    # For a judge of pairs: the other arm's attempt, and its mark if the two were already compared.
+    rival: "Submission | None" = None
+    rival_mark: "Mark | None" = None
 
 
 class Mark(Setting, frozen=True, kw_only=True, gc=False):
@@ -78,6 +84,9 @@ class Mark(Setting, frozen=True, kw_only=True, gc=False):
     tokens: int | None = None
     cost_usd: float | None = None
     paid: bool = False
+    judging: Judging | None = None
+    # No attempt can be graded until the user acts, as when the judge's key is refused.
+    fatal: bool = False
 
 
 class Subject(Protocol):

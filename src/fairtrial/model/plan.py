@@ -1,5 +1,6 @@
 """The resolved plan: everything that a trial depends on, read once and frozen."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -8,7 +9,7 @@ from msgspec import Meta
 from fairtrial.model.audit import Sweep
 from fairtrial.model.cases import Case, Skill
 from fairtrial.model.course import Room, Size
-from fairtrial.model.graders import GraderSpec
+from fairtrial.model.graders import GraderSpec, Judge
 from fairtrial.model.pieces import Piece
 from fairtrial.model.subjects import SubjectSpec
 from fairtrial.model.timing import TimingRules
@@ -112,6 +113,26 @@ class Plan(Rules, frozen=True, kw_only=True):
 
     def graders_of(self, case: Case) -> tuple[GraderSpec, ...]:
         return () if case.is_trigger else (*self.graders, *case.checks)
+
+    def every_grader(self) -> Iterator[GraderSpec]:
+        yield from self.graders
+        for cases in (self.cases, *(arm.cases for arm in self.arms)):
+            yield from (spec for case in cases for spec in case.checks)
+
+    def judge_of(self, spec: Judge) -> SubjectSpec:
+        subject = spec.subject or self.judge
+        assert subject is not None
+        return subject
+
+    def judges(self) -> list[SubjectSpec]:
+        """The subjects that the plan's graders call."""
+        subjects = (spec.subject or self.judge for spec in self.every_grader() if isinstance(spec, Judge))
+        return list({msgspec.json.encode(subject): subject for subject in subjects if subject}.values())
+
+    def judges_pairs(self, case: Case | None = None) -> bool:
+        """Whether the arms' answers to this case, or to any, are graded against each other."""
+        specs = self.graders_of(case) if case else self.every_grader()
+        return any(isinstance(spec, Judge) and spec.pair for spec in specs)
 
     def substance(self) -> dict[str, Any]:
         """What must stay the same for a run to be resumed: not its pace, budget, place or drawn seed."""

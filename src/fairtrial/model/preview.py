@@ -37,6 +37,9 @@ class Preview(Result, frozen=True, kw_only=True):
     calls_made: int = 0
     findings: tuple[Finding, ...]
     limits: tuple[str, ...]
+    # A judge's calls come on top of `calls`. Their cost is part of `cost_usd`.
+    judge_calls: int = 0
+    judge_cost_usd: float | None = None
     audit: Audit | None = None
 
 

@@ -6,6 +6,8 @@ from fairtrial.model.agents import AgentPin
 from fairtrial.model.audit import Audited
 from fairtrial.model.calls import Mark, Reply
 from fairtrial.model.findings import Finding
+from fairtrial.model.registration import Standing
+from fairtrial.model.regrading import RegradingRecord
 from fairtrial.model.value import Setting
 from fairtrial.model.version import FORMAT, VERSION
 
@@ -83,6 +85,6 @@ class Proposal(Entry, frozen=True, kw_only=True, tag="proposal"):
 
 
 # What was seen apart from the attempts. A report carries these, so it can be recomputed from itself.
-Observation = Started | Stopped | Finding | Limit | AgentPin | Proposal | Audited
+Observation = Started | Stopped | Standing | RegradingRecord | Finding | Limit | AgentPin | Proposal | Audited
 
 Record = Attempt | Grade | Observation

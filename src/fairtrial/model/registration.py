@@ -73,7 +73,10 @@ def terms_of(plan: Plan) -> Terms:
     arms = {arm.name: digest(arm) for arm in plan.arms}
     # Through JSON, so that tuples compare equal to the lists of a lock file.
     return Terms(
-        rules=msgspec.json.decode(msgspec.json.encode(rules)), cases=digest(plan.cases), arms=arms, files=files
+        rules=msgspec.json.decode(msgspec.json.encode(rules)),
+        cases=digest(plan.cases),
+        arms=arms,
+        files=files,
     )
 
 
@@ -102,7 +105,9 @@ def _differing(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
 def _changed_rule(name: str, before: object, after: object) -> str:
     if any(isinstance(value, list | dict) for value in (before, after)):
         return name
-    old, new = ("its default" if v is None else shorten(msgspec.json.encode(v).decode(), 40) for v in (before, after))
+    old, new = (
+        "its default" if v is None else shorten(msgspec.json.encode(v).decode(), 40) for v in (before, after)
+    )
     return f"{name} (from {old} to {new})"
 
 

@@ -6,8 +6,10 @@ from fairtrial.model.audit import Audit, SweepResult
 from fairtrial.model.calls import Status, Usage
 from fairtrial.model.course import Looks
 from fairtrial.model.findings import Finding
+from fairtrial.model.judging import JudgeResult, Judging
 from fairtrial.model.plan import Plan, Role, Scope
 from fairtrial.model.records import Observation, Phase
+from fairtrial.model.registration import Standing
 from fairtrial.model.timing import Timing
 from fairtrial.model.trim import Trim
 from fairtrial.model.value import Interval, Result, Value
@@ -47,6 +49,7 @@ class Row(Value, frozen=True, kw_only=True, gc=False):
     error: str | None = None
     fields: dict[str, float] | None = None
     note: str | None = None
+    judging: Judging | None = None
     grading_calls: int = 0
     grading_cost_usd: float | None = None
     artifacts: str | None = None
@@ -211,6 +214,23 @@ class GateResult(Value, frozen=True, kw_only=True):
     met: bool
 
 
+class PostHoc(Value, frozen=True, kw_only=True):
+    """One regrading after the result was known."""
+
+    number: int
+    at: str
+    changes: tuple[str, ...]
+    dropped: tuple[str, ...]
+    # How many attempts got another score. None while it is unfinished.
+    rescored: int | None
+    # Where its marks became the run's grades, the outcome before that. Otherwise its own result follows.
+    replaced: str | None
+    decision: Decision | None = None
+    arms: tuple[ArmResult, ...] = ()
+    gates: tuple[GateResult, ...] = ()
+    comparison: Comparison | None = None
+
+
 class Report(Result, frozen=True, kw_only=True):
     format: int = FORMAT
     claim: str
@@ -218,6 +238,8 @@ class Report(Result, frozen=True, kw_only=True):
     registered: bool = False
     finished: bool = True
     decision: Decision | None = None
+    standing: Standing | None = None
+    post_hoc: tuple[PostHoc, ...] = ()
     findings: tuple[Finding, ...] = ()
     arms: tuple[ArmResult, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
@@ -230,6 +252,7 @@ class Report(Result, frozen=True, kw_only=True):
     trim: Trim | None = None
     audit: Audit | None = None
     sweep: SweepResult | None = None
+    judge: JudgeResult | None = None
     cost: Cost | None = None
     limits: tuple[str, ...] = ()
     # The run folder, where the records and artifacts are.

@@ -60,8 +60,10 @@ class Control:
                 self._priced_calls += 1
         elif isinstance(record, Grade):
             self._spent += record.mark.cost_usd or 0
-            if record.mark.score is not None:
-                self.graded.add(record.slot)
+            # Where only the judge has a price, its calls are what the next attempt will cost.
+            attempt = self.attempts.get(record.slot)
+            self._priced_calls += bool(record.mark.cost_usd and attempt and attempt.reply.cost_usd is None)
+            (self.graded.discard if record.mark.score is None else self.graded.add)(record.slot)
 
     def begin_call(self) -> bool:
         """Whether another call may start. If so, `end_call` must follow."""

@@ -20,9 +20,11 @@ class Grading:
     def __init__(self, plan: Plan, grader: Grader, folder: Path, round: int = 0) -> None:
         """`round` gives a judge fresh seeds when attempts are graded again."""
         self._grader, self._folder = grader, folder.resolve()
-        self._seed_keys = {arm: f"{key} judge {round}" for arm, key in seed_keys(plan).items()}
+        self._seed_keys, self._salt = seed_keys(plan), f"judge {plan.seed} {round}"
         subjects = (*(arm.subject for arm in plan.arms), *plan.judges())
-        self.redact = Redactor(name for subject in subjects if (name := getattr(subject, "api_key_env", None)))
+        self.redact = Redactor(
+            name for subject in subjects if (name := getattr(subject, "api_key_env", None))
+        )
 
     async def alone(self, case: Case, attempt: Attempt) -> Mark:
         return await self._mark(self._submission(case, attempt))
@@ -51,7 +53,9 @@ class Grading:
             case=case,
             reply=attempt.reply,
             artifacts=self._folder / attempt.artifacts if attempt.artifacts else None,
-            seed=attempt_seed(self._seed_keys[attempt.arm], attempt.phase, case.id, attempt.repeat),
+            seed=attempt_seed(
+                self._salt + self._seed_keys.get(attempt.arm, ""), attempt.phase, case.id, attempt.repeat
+            ),
         )
 
     async def _mark(self, submission: Submission) -> Mark:

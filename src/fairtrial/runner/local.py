@@ -1,45 +1,33 @@
 """Running a block's attempts in this process."""
 
-import random
 import time
 from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from fairtrial.model.calls import Grader, Reply, Subject, Submission, Task
+from fairtrial.model.calls import Grader, Mark, Subject, Task
 from fairtrial.model.cases import Case
 from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Attempt, Grade
+from fairtrial.model.retries import retry_wait
 from fairtrial.model.variants import subject_of
-from fairtrial.runner.control import Control
+from fairtrial.model.wording import shorten
+from fairtrial.runner.control import RESUME, Control
+from fairtrial.runner.grading import Grading
 from fairtrial.runner.schedule import Block, attempt_seed, seed_keys
-from fairtrial.system.secrets import Redactor
-
-_FIRST_WAIT, _LONGEST_WAIT = 0.5, 30.0
-# A server that asks for a longer wait than this is tried again at the end instead.
-_LONGEST_RETRY_AFTER = 300.0
-
-
-def retry_wait(reply: Reply, retries_made: int) -> float | None:
-    """Seconds until the next try, or None if this reply is not worth another now."""
-    if reply.status != "error" or reply.retry != "soon":
-        return None
-    if reply.retry_after is not None:
-        return reply.retry_after if reply.retry_after <= _LONGEST_RETRY_AFTER else None
-    # Jittered, so that workers which failed together do not return together.
-    return min(_FIRST_WAIT * 2.0 ** min(retries_made, 10), _LONGEST_WAIT) * random.uniform(0.5, 1)
 
 
 class LocalExecutor:
     def __init__(self, plan: Plan, subjects: Mapping[str, Subject], grader: Grader, folder: Path) -> None:
-        self._plan, self._subjects, self._grader, self._folder = plan, subjects, grader, folder.resolve()
+        self._plan, self._subjects, self._folder = plan, subjects, folder.resolve()
         self._seed_keys = seed_keys(plan)
-        self._redact = Redactor(
-            name for arm in plan.arms if (name := getattr(arm.subject, "api_key_env", None))
-        )
+        self._grading = Grading(plan, grader, folder)
 
     async def run(self, block: Block, control: Control) -> None:
+        if self._plan.judges_pairs(self._plan.cases[block.case]):
+            await self._run_as_pair(block, control)
+            return
         for arm in block.arms:
             case = self._plan.cases_of(arm)[block.case]
             slot = (block.phase, case.id, arm.name, block.repeat)
@@ -49,10 +37,32 @@ class LocalExecutor:
             # An answer that was stored but not graded needs no new call.
             if attempt is None or attempt.reply.status == "error":
                 attempt = await self._attempt(block, arm, case, control)
+            elif control.stop_reason:
+                return
             if attempt is None:
                 return
             if attempt.reply.status == "ok":
-                await self._grade(attempt, case, control)
+                self._record(attempt, await self._grading.alone(case, attempt), control)
+            control.attempt_over(attempt)
+
+    async def _run_as_pair(self, block: Block, control: Control) -> None:
+        """Every arm answers before any is graded."""
+        case, sides, waiting = self._plan.cases[block.case], {}, []
+        for arm in block.arms:
+            slot = (block.phase, case.id, arm.name, block.repeat)
+            attempt, settled = control.attempts.get(slot), control.is_settled(slot)
+            if attempt is None or attempt.reply.status == "error":
+                attempt = await self._attempt(block, arm, case, control)
+            if attempt is None:
+                return
+            sides[arm.role] = (case, attempt)
+            if attempt.reply.status == "ok" and not settled:
+                waiting.append(attempt)
+            elif not settled:
+                control.attempt_over(attempt)
+        async for attempt, mark in self._grading.together(sides, lambda slot: not control.is_settled(slot)):
+            self._record(attempt, mark, control)
+        for attempt in waiting:
             control.attempt_over(attempt)
 
     async def _attempt(self, block: Block, arm: Arm, case: Case, control: Control) -> Attempt | None:
@@ -83,7 +93,9 @@ class LocalExecutor:
                 repeat=block.repeat,
                 block=block.number,
                 seconds=time.perf_counter() - started if reply.seconds is None else reply.seconds,
-                reply=replace(reply, output=self._redact(reply.output), error=self._hide(reply.error)),
+                reply=replace(
+                    reply, output=self._grading.redact(reply.output), error=self._grading.hide(reply.error)
+                ),
                 artifacts=artifacts if reply.has_artifacts else None,
             )
             control.record(attempt)
@@ -95,14 +107,8 @@ class LocalExecutor:
             await control.pause(wait)
         return None
 
-    async def _grade(self, attempt: Attempt, case: Case, control: Control) -> None:
-        artifacts = self._folder / attempt.artifacts if attempt.artifacts else None
-        mark = await self._grader.grade(Submission(case=case, reply=attempt.reply, artifacts=artifacts))
-        if mark.error or mark.note:
-            mark = replace(mark, error=self._hide(mark.error), note=self._hide(mark.note))
-        control.record(
-            Grade(phase=attempt.phase, case=case.id, arm=attempt.arm, repeat=attempt.repeat, mark=mark)
-        )
-
-    def _hide(self, text: str | None) -> str | None:
-        return text and self._redact(text.encode(errors="replace").decode())
+    def _record(self, attempt: Attempt, mark: Mark, control: Control) -> None:
+        phase, case, arm, repeat = attempt.slot
+        control.record(Grade(phase=phase, case=case, arm=arm, repeat=repeat, mark=mark))
+        if mark.fatal:
+            control.stop("fault", f"The run stopped: {shorten(mark.error or '', 500)}. Fix that. {RESUME}")

@@ -10,6 +10,7 @@ from fairtrial.model.plan import Plan, Role
 from fairtrial.model.preview import Progress
 from fairtrial.model.records import Attempt, Record, Slot
 from fairtrial.model.regrading import Remark
+from fairtrial.model.variants import all_arms
 from fairtrial.model.wording import dollars, shorten
 from fairtrial.runner.control import RESUME
 from fairtrial.runner.grading import Grading
@@ -18,8 +19,10 @@ from fairtrial.runner.grading import Grading
 class Regrader:
     def __init__(self, plan: Plan, records: Iterable[Record], number: int) -> None:
         self._plan, self._number = plan, number
-        self._cases = {arm.name: {case.id: case for case in plan.cases_of(arm)} for arm in plan.arms}
-        self._roles = {arm.name: arm.role for arm in plan.arms}
+        records = list(records)
+        arms = all_arms(plan, records)
+        self._cases = {arm.name: {case.id: case for case in plan.cases_of(arm)} for arm in arms}
+        self._roles = {arm.name: arm.role for arm in arms}
         self._attempts: dict[Slot, Attempt] = {}
         self.marks: dict[tuple[str, str, str, int], Mark] = {}
         self._spent = 0.0
@@ -70,7 +73,9 @@ class Regrader:
         if self._trouble:
             raise FairtrialError(f"The regrading stopped: {shorten(self._trouble, 500)}. {RESUME}")
 
-    async def _grade(self, block: list[Attempt], grading: Grading, keep: Callable[[Attempt, Mark], None]) -> None:
+    async def _grade(
+        self, block: list[Attempt], grading: Grading, keep: Callable[[Attempt, Mark], None]
+    ) -> None:
         if block and self._plan.judges_pairs(self._case(block[0])):
             sides = {self._roles[attempt.arm]: (self._case(attempt), attempt) for attempt in block}
             async for attempt, mark in grading.together(sides, self.is_open):

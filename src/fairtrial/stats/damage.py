@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from fairtrial.stats.normal import ALPHA, Floats, Ints
+from fairtrial.stats.signs import sign_evidence
 
 MOST_PAIRS = 20
 
@@ -38,17 +39,21 @@ def evidence(pairs: int, before: int, after: int) -> float:
     )
 
 
-def retest(votes: Iterable[tuple[bool, bool]], family: float, *, may_give_up: bool = True) -> RetestState:
+def retest(
+    votes: Iterable[tuple[bool, bool]], family: float, *, may_give_up: bool = True, opposed: bool = False
+) -> RetestState:
     """Follow fresh (before, after) votes on one of `family` retested cases.
 
-    By Ville's inequality, the chance of confirming any unchanged case in the family is at most 5%.
+    By Ville's inequality, the chance of confirming any unchanged case in the family is at most 5%. Votes that are
+    `opposed` come from one verdict on the pair, so only their difference is evidence.
     """
     before = after = 0
     strength = 1.0
+    votes = list(votes)
     for pairs, (passed_before, passed_after) in enumerate(votes, 1):
         before += passed_before
         after += passed_after
-        strength = evidence(pairs, before, after)
+        strength = sign_evidence(votes[:pairs]) if opposed else evidence(pairs, before, after)
         if strength >= family / ALPHA:
             return "confirmed"
         if strength <= _NOT_REPRODUCED and may_give_up:

@@ -42,13 +42,15 @@ def mostly_single(baseline: Cells, candidate: Cells) -> bool:
     return bool(np.mean(np.minimum(baseline.attempts, candidate.attempts) < 2) > 0.5)
 
 
-def on_bank(baseline: Cells, candidate: Cells, z: float = Z) -> Estimate:
+def on_bank(baseline: Cells, candidate: Cells, z: float = Z, *, opposed: bool = False) -> Estimate:
     """The difference on these very cases, where only the noise between repeats is uncertain."""
     differences = candidate.means - baseline.means
     if mostly_single(baseline, candidate):
         return on_sample(differences, z)
     cases = len(differences)
     variance = sum(float(np.sum(arm.variances() / arm.attempts)) for arm in (baseline, candidate))
+    # Where the arms are judged against each other, one's luck is the other's loss: at worst twice the variance.
+    variance *= 2 if opposed else 1
     # One vote's weight in a case. The two terms that use it keep a quiet bank from claiming certainty.
     vote = float(np.mean(1 / baseline.attempts + 1 / candidate.attempts)) / 2
     error = max(math.sqrt(variance + 2 * vote**2), Z * vote) / cases

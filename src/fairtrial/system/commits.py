@@ -32,5 +32,7 @@ def commit_files(folder: Path, names: Sequence[str], message: str) -> None:
     git(folder, "--literal-pathspecs", "add", *paths, stdin=chosen)
     staged = git(folder, "diff", "--cached", "--name-only", "-z", "--no-renames").decode(errors="replace")
     top = Path(git(folder, "rev-parse", "--show-toplevel").decode().strip())
-    if {(top / name).resolve() for name in staged.split("\0") if name} & {(folder / n).resolve() for n in names}:
+    if {(top / name).resolve() for name in staged.split("\0") if name} & {
+        (folder / n).resolve() for n in names
+    }:
         git(folder, "--literal-pathspecs", "commit", "--quiet", "--message", message, *paths, stdin=chosen)

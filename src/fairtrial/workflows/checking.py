@@ -16,7 +16,9 @@ from fairtrial.preflight import preflight
 from fairtrial.preflight.arms import differences
 from fairtrial.subjects.prices import pricing_of
 from fairtrial.subjects.prompts import system_prompt, user_prompt
+from fairtrial.workflows.judges import likely_judging
 from fairtrial.workflows.loading import PathName, PlanSource, Setup, equipped, load, wait_for
+from fairtrial.workflows.registering import Enrolment
 from fairtrial.workflows.planning import check_effect, find_pilot, with_outlook
 
 _CHARACTERS_PER_TOKEN = 4
@@ -38,14 +40,15 @@ def check(plan: PlanSource, *, effect: float | None = None, pilot: PathName | No
 async def _check(setup: Setup) -> Preview:
     async with equipped(setup) as equipment:
         check_budget(setup.plan)
-        return preview(setup, await preflight(setup.plan, *equipment, setup.materials.functions))
+        observations = await preflight(setup.plan, *equipment, setup.materials.functions)
+        return preview(setup, [*Enrolment(setup.plan).refusal(), *observations])
 
 
 def check_budget(plan: Plan) -> None:
-    for arm in plan.arms:
-        if plan.budget_usd and isinstance(arm.subject, ChatModel) and pricing_of(arm.subject) is None:
+    for subject in (*(arm.subject for arm in plan.arms), *plan.judges()):
+        if plan.budget_usd and isinstance(subject, ChatModel) and pricing_of(subject) is None:
             fix = "Add price: {input: ..., output: ...} to the subject, in dollars per million tokens."
-            raise bad_input("budget_usd", f"the price of {arm.subject.model} is not known", fix)
+            raise bad_input("budget_usd", f"the price of {subject.model} is not known", fix)
 
 
 def preview(setup: Setup, observations: Sequence[Observation]) -> Preview:
@@ -62,6 +65,9 @@ def preview(setup: Setup, observations: Sequence[Observation]) -> Preview:
         for arm in plan.arms
     )
     costs = [arm.cost_usd for arm in arms if arm.cost_usd is not None]
+    answers = ((arm.role, case, plan.repeats) for arm in plan.arms for case in plan.cases_of(arm))
+    judge_calls, judge_cost = likely_judging(plan, answers)
+    subjects = (*(arm.subject for arm in plan.arms), *plan.judges())
     return Preview(
         claim=plan.claim,
         cases=len(plan.cases),
@@ -69,8 +75,10 @@ def preview(setup: Setup, observations: Sequence[Observation]) -> Preview:
         repeats=plan.repeats,
         arms=arms,
         calls=sum(arm.calls for arm in arms),
-        cost_usd=sum(costs) if len(costs) == len(arms) else None,
-        paid=not all(isinstance(arm.subject, Router | Command | Function) for arm in plan.arms),
+        cost_usd=sum(costs) + judge_cost if len(costs) == len(arms) and judge_cost is not None else None,
+        judge_calls=judge_calls,
+        judge_cost_usd=judge_cost if judge_calls else None,
+        paid=not all(isinstance(subject, Router | Command | Function) for subject in subjects),
         budget_usd=plan.budget_usd,
         audit=overall_audit(observations),
         findings=tuple(seen for seen in observations if isinstance(seen, Finding)),

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import secrets
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from fairtrial.analysis.course import sizes_of
 from fairtrial.model.errors import FairtrialError, bad_input
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Attempt, Grade, Slot, Stopped
+from fairtrial.model.regrading import RegradingRecord
 from fairtrial.model.wording import listing
 from fairtrial.store.reading import PLAN_FILE, read_records, read_stored_plan
 from fairtrial.store.writing import is_unused, write_plan
@@ -26,13 +28,13 @@ def home_of(plan: Plan) -> tuple[Path, str]:
     return beside, Path(plan.file or "trial").stem
 
 
-def default_folder(plan: Plan, parent: Path, name: str) -> Path:
+def default_folder(plan: Plan, parent: Path, name: str, may_resume: Callable[[Path], bool] = bool) -> Path:
     """The latest numbered folder that holds this plan's run, if that has work left; else the next number."""
     folders = numbered_folders(parent, name)
     for folder in reversed(folders.values()):
         try:
             if not changes(read_stored_plan(folder), plan):
-                if has_work_left(folder):
+                if has_work_left(folder) and may_resume(folder):
                     return folder
                 break
         except FairtrialError:
@@ -61,10 +63,20 @@ def numbered_folders(parent: Path, name: str) -> dict[int, Path]:
     return dict(sorted(found.items()))
 
 
+def plan_file_of(plan: Plan, folder: Path) -> Path | None:
+    """Where a run's plan file is now. One beside its runs comes first, since both may have been moved."""
+    parent = folder.resolve().parent
+    homes = [parent.parent] if parent.name == RUNS_FOLDER else []
+    files = (home / plan.file for home in (*homes, Path(plan.root)) if plan.file)
+    return next((file for file in files if file.is_file()), None)
+
+
 def has_work_left(folder: Path) -> bool:
     finished = False
     open_slots: set[Slot] = set()
     for record in read_records(folder):
+        if isinstance(record, RegradingRecord):
+            continue
         finished = isinstance(record, Stopped) and record.reason in ("finished", "blocked")
         if isinstance(record, Attempt | Grade):
             settled = (

@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from fairtrial.graders import PlanGrader
 from fairtrial.inputs.plan import read_plan, resolve_plan
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.calls import Grader, Subject
@@ -19,6 +18,7 @@ from fairtrial.model.value import digest
 from fairtrial.model.variants import Roster
 from fairtrial.subjects import Materials, make_subject
 from fairtrial.system.functions import AnyFunction, Functions
+from fairtrial.workflows.judges import grader_of
 
 PathName = str | PathLike[str]
 PlanSource = PathName | Mapping[str, Any]
@@ -89,7 +89,7 @@ async def equipped(setup: Setup) -> AsyncIterator[Equipment]:
         subjects = Roster(make)
         for arm in setup.plan.arms:
             subjects.enlist(arm)
-        yield Equipment(subjects, PlanGrader(setup.plan, setup.materials.functions))
+        yield Equipment(subjects, grader_of(setup.plan, setup.materials, stack))
 
 
 def wait_for(work: Coroutine[Any, Any, _T]) -> _T:

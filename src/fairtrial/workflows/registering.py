@@ -1,13 +1,14 @@
 """`register`: freeze a plan and everything it depends on, and hold its runs to that."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
 from fairtrial.model.errors import FairtrialError, bad_input
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan
-from fairtrial.model.records import Attempt
+from fairtrial.model.records import Attempt, Observation
 from fairtrial.model.registration import Registered, Registration, Standing, changes_between, terms_of
 from fairtrial.model.value import digest
 from fairtrial.model.version import VERSION
@@ -52,14 +53,19 @@ def register(plan: PathName, *, commit: bool = False, replace: bool = False) -> 
     if commit:
         _commit(lock, resolved)
     return Registered(
-        lock_file=str(lock), registration=registration, new=registration != earlier, commit=commit_holding(lock)
+        lock_file=str(lock),
+        registration=registration,
+        new=registration != earlier,
+        commit=commit_holding(lock),
     )
 
 
 def _commit(lock: Path, plan: Plan) -> None:
     fix = "The registration stands; fix that and run the same command again."
     try:
-        commit_files(lock.parent, [lock.name, *plan.sources], f"Register a trial\n\n{shorten(plan.claim, 500)}")
+        commit_files(
+            lock.parent, [lock.name, *plan.sources], f"Register a trial\n\n{shorten(plan.claim, 500)}"
+        )
     except FairtrialError as error:
         said = str(error).partition(": ")[2].rpartition('". ')[0]
         raise bad_input(lock, f'it could not be committed ({said}")', fix) from None
@@ -74,14 +80,18 @@ def now() -> str:
 class Enrolment:
     """A run that is about to begin, held against its plan's registration, if there is one."""
 
-    def __init__(self, plan: Plan, exploratory: bool = False) -> None:
-        self._plan, self._exploratory = plan, exploratory
+    def __init__(self, plan: Plan, *, exploratory: bool = False, quick: bool = False) -> None:
+        self._plan, self._may_differ = plan, exploratory
         self._file = Path(plan.root, plan.file) if plan.file else None
         self._registration = read_lock(lock_path(self._file)) if self._file else None
-        self._changed = changes_between(self._registration.terms, terms_of(plan)) if self._registration else []
+        # A quick check is not the trial that was registered.
+        self._exploratory = exploratory or (quick and self._registration is not None)
+        self._changed = (
+            changes_between(self._registration.terms, terms_of(plan)) if self._registration else []
+        )
 
     def refusal(self) -> list[Finding]:
-        if not self._changed or self._exploratory:
+        if not self._changed or self._may_differ:
             return []
         message = (
             f"This has changed since the plan was registered: {listing(self._changed, _MOST_NAMED)}. Undo that, "
@@ -102,12 +112,14 @@ class Enrolment:
 
     def check(self, folder: Path) -> None:
         if not self.may_resume(folder):
-            wanted = "exploratory" if self._exploratory else "registered" if self._registration else "ordinary"
+            wanted = (
+                "exploratory" if self._exploratory else "registered" if self._registration else "ordinary"
+            )
             problem = f"the run in it did not begin as the {wanted} run that this would be"
             raise bad_input(folder, problem, "Name a new folder with --out, or repeat its first command.")
 
-    def begin(self, folder: Path, counted: bool) -> list[Standing]:
-        """The record that a new run starts with. A run that makes no calls is not `counted`."""
+    def begin(self, folder: Path, observations: Sequence[Observation]) -> list[Standing]:
+        """The record that a new run starts with."""
         if not (self._registration or self._exploratory):
             return []
         if any(isinstance(record, Standing | Attempt) for record in read_records(folder)):
@@ -118,7 +130,9 @@ class Enrolment:
         run = LoggedRun(
             id=secrets.token_hex(8), at=now(), terms=terms, exploratory=self._exploratory, folder=folder.name
         )
-        earlier = log_run(log_path(self._file), run) if counted else []
+        # A run that the free checks stop makes no call, so it is no try at a result.
+        stopped = any(isinstance(seen, Finding) and seen.blocking for seen in observations)
+        earlier = [] if stopped else log_run(log_path(self._file), run)
         same = sum(other.terms == terms and not other.exploratory for other in earlier)
         return [
             Standing(

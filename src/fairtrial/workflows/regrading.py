@@ -49,7 +49,9 @@ def regrade(
     folder = Path(folder)
     stored = read_stored_plan(folder)
     if stored.imported or stored.measure != "score":
-        raise bad_input(folder, "this run has no answers to grade", "Use `fairtrial report` to show it again.")
+        raise bad_input(
+            folder, "this run has no answers to grade", "Use `fairtrial report` to show it again."
+        )
     dropped = (drop,) if isinstance(drop, str) else tuple(dict.fromkeys(drop))
     present = present_setup(stored, folder, plan)
     with locked(folder):
@@ -103,7 +105,9 @@ async def _regrade(
         must_store(Regraded(number=start.number, rescored=rescored, replaced=replaced))
 
 
-def _start(before: Report, plan: Plan, changes: list[str], dropped: tuple[str, ...]) -> tuple[Regrading, bool]:
+def _start(
+    before: Report, plan: Plan, changes: list[str], dropped: tuple[str, ...]
+) -> tuple[Regrading, bool]:
     """The unfinished regrading by these very rules, or else a new one."""
     wanted = digest([plan.identity(), sorted(dropped)])
     earlier = [seen for seen in before.observations if isinstance(seen, Regrading)]

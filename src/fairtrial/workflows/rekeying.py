@@ -21,7 +21,15 @@ from fairtrial.workflows.loading import PlanSource, Setup, load
 
 # What can change with no new attempt.
 _GRADING = ("graders", "judge", "pass_at", "concurrency", "retries", "budget_usd")
-_DECIDING = ("margin", "scope", "allow_damage", "gates", "max_cost_ratio", "max_time_ratio", "max_unanswerable")
+_DECIDING = (
+    "margin",
+    "scope",
+    "allow_damage",
+    "gates",
+    "max_cost_ratio",
+    "max_time_ratio",
+    "max_unanswerable",
+)
 
 
 def present_setup(stored: Plan, folder: Path, source: PlanSource | None) -> Setup:
@@ -66,7 +74,9 @@ def rekeyed(stored: Plan, present: Plan) -> tuple[Plan, list[str]]:
         raise bad_input("graders", "a pair needs a run of just a baseline and a candidate", "Remove pair.")
     # Arms and keys are described below, in plainer words.
     changes = changes_between(terms_of(stored), terms_of(replace(plan, cases=stored.cases, arms=stored.arms)))
-    banks = (zip(stored.cases_of(a), plan.cases_of(b), strict=True) for a, b in zip(stored.arms, arms, strict=True))
+    banks = (
+        zip(stored.cases_of(a), plan.cases_of(b), strict=True) for a, b in zip(stored.arms, arms, strict=True)
+    )
     if ids := list(dict.fromkeys(old.id for bank in banks for old, new in bank if old != new)):
         changes.append(f"the key or checks of {listing(ids)}")
     return plan, changes
@@ -79,7 +89,9 @@ def _rekeyed(cases: tuple[Case, ...], now: tuple[Case, ...], present: Plan) -> t
         new = by_id.get(case.id)
         if new is None or (new.input, new.files, new.is_trigger) != (case.input, case.files, case.is_trigger):
             problem = f'the case "{case.id}" {"is gone" if new is None else "asks something else now"}'
-            fix = "Stored answers can only be graded on the cases that they answered. Restore it, or run again."
+            fix = (
+                "Stored answers can only be graded on the cases that they answered. Restore it, or run again."
+            )
             raise bad_input(present.file or "the plan", problem, fix)
         keys = {name: getattr(new, name) for name in ("expected", "checks", "skill", "should_trigger")}
         result.append(replace(case, **keys))
@@ -99,12 +111,18 @@ def _sources(stored: Plan, present: Plan) -> dict[str, str]:
         return kept | ({stored.file: own} if stored.file and own else {})
     used = tuple(_grading_files(present))
     inside = tuple(f"{reference}/" for reference in used)
-    return stored.sources | {n: sha for n, sha in present.sources.items() if n in used or n.startswith(inside)}
+    return stored.sources | {
+        n: sha for n, sha in present.sources.items() if n in used or n.startswith(inside)
+    }
 
 
 def check_fields(dropped: Collection[str], report: Report) -> None:
     known = dict.fromkeys(name for row in report.attempts for name in row.fields or ())
     for name in dropped:
         if name not in known:
-            fix = suggest(name, known) if known else "Only graders that score fields or several checks have any."
+            fix = (
+                suggest(name, known)
+                if known
+                else "Only graders that score fields or several checks have any."
+            )
             raise bad_input("--drop", f'no attempt was graded on a field named "{name}"', fix)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from fairtrial.analysis import analyse
 from fairtrial.model.errors import FairtrialError, Interrupted, bad_input
 from fairtrial.model.preview import Preview, Progress
-from fairtrial.model.records import Record
+from fairtrial.model.records import Record, Stopped
 from fairtrial.model.report import Report
 from fairtrial.model.trim import TRIMMED_FILE
 from fairtrial.preflight import preflight
@@ -30,6 +30,7 @@ from fairtrial.workflows.folders import (
 )
 from fairtrial.workflows.loading import PathName, PlanSource, Setup, equipped, load, wait_for
 from fairtrial.workflows.planning import find_pilot, still_to_pay, with_outlook
+from fairtrial.workflows.registering import Enrolment, now
 from fairtrial.workflows.reporting import report
 from fairtrial.workflows.resizing import extended, quickened
 
@@ -43,6 +44,7 @@ def run(
     *,
     quick: bool = False,
     extend: bool = False,
+    exploratory: bool = False,
     approve: Approve | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
@@ -50,11 +52,16 @@ def run(
 
     By default runs go into numbered folders under `fairtrial-runs`, beside the plan. `approve` is shown the
     calls and likely cost first, and may decline. `quick` only looks for cases that have stopped working.
-    `extend` adds the plan's new repeats or cases to its finished run.
+    `extend` adds the plan's new repeats or cases to its finished run. A registered plan that has changed is
+    `invalid`, with no call made, unless the run is `exploratory`.
     """
     if quick and extend:
         raise bad_input("--quick", "a quick check cannot be extended", "Leave out --quick or --extend.")
     setup = load(plan)
+    enrolment = Enrolment(setup.plan, exploratory=exploratory, quick=quick)
+    # An extension is held against the run that it goes on from.
+    if not extend and (refusal := enrolment.refusal()):
+        return analyse(setup.plan, [*refusal, Stopped(at=now(), reason="blocked")])
     if quick:
         setup = setup._replace(plan=quickened(setup.plan))
     if out is None:
@@ -62,18 +69,31 @@ def run(
         out = latest_folder(*home) if extend else default_folder(setup.plan, *home)
     if extend:
         setup = setup._replace(plan=extended(setup, Path(out)))
-    return run_setup(setup, Path(out), approve, on_progress)
+    enrolment.check(Path(out))
+    return run_setup(setup, Path(out), approve, on_progress, enrolment)
 
 
-def run_setup(setup: Setup, folder: Path, approve: Approve | None, on_progress: OnProgress | None) -> Report:
+def run_setup(
+    setup: Setup,
+    folder: Path,
+    approve: Approve | None,
+    on_progress: OnProgress | None,
+    enrolment: Enrolment | None = None,
+) -> Report:
     """The one way in which every kind of trial is run."""
     stored = check_usable(folder, setup.plan)
     if stored and len(setup.plan.earlier) <= len(stored.earlier) and not has_work_left(folder):
         return report(folder)
-    return wait_for(_run(setup, folder, approve, on_progress))
+    return wait_for(_run(setup, folder, approve, on_progress, enrolment))
 
 
-async def _run(setup: Setup, folder: Path, approve: Approve | None, on_progress: OnProgress | None) -> Report:
+async def _run(
+    setup: Setup,
+    folder: Path,
+    approve: Approve | None,
+    on_progress: OnProgress | None,
+    enrolment: Enrolment | None,
+) -> Report:
     async with equipped(setup) as equipment:
         check_budget(setup.plan)
         observations = await preflight(setup.plan, *equipment, setup.materials.functions)
@@ -81,6 +101,8 @@ async def _run(setup: Setup, folder: Path, approve: Approve | None, on_progress:
             raise FairtrialError("Nothing was run.")
         with locked(folder):
             plan = take_up(folder, setup.plan)
+            if enrolment:
+                observations = [*enrolment.begin(folder, observations), *observations]
             with open_journal(folder) as journal:
 
                 def store(record: Record) -> str | None:
@@ -94,7 +116,7 @@ async def _run(setup: Setup, folder: Path, approve: Approve | None, on_progress:
             if control.stop_reason == "interrupted":
                 raise Interrupted(f"Stopped. Finished attempts are kept in {folder}. {RESUME}")
             result = replace(analyse(plan, control.records), folder=str(folder))
-            _save(result, folder)
+            save_report(result, folder)
     return result
 
 
@@ -102,7 +124,7 @@ def _to_approve(whole: Preview, setup: Setup, folder: Path) -> Preview:
     return still_to_pay(with_outlook(whole, setup.plan, find_pilot(setup.plan)), folder)
 
 
-def _save(result: Report, folder: Path) -> None:
+def save_report(result: Report, folder: Path) -> None:
     # The records are what matters: with them safe, a full disk must not cost the user the verdict.
     with contextlib.suppress(FairtrialError):
         write_atomically(folder / "report.json", format_report(result, "json").encode())

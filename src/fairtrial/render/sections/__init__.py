@@ -3,7 +3,8 @@
 from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
 from fairtrial.render.document import Section
-from fairtrial.render.sections import audit, cases, outcome, scores
+from fairtrial.render.sections import audit, cases, outcome, scores, standing
+from fairtrial.render.sections.judge import judge
 from fairtrial.render.sections.looks import looks
 from fairtrial.render.sections.preview import preview_sections
 from fairtrial.render.sections.timing import timing_sections
@@ -11,6 +12,8 @@ from fairtrial.render.sections.trim import trim
 
 _REPORT = (
     outcome.decision,
+    standing.registration,
+    standing.post_hoc,
     outcome.findings,
     audit.sweep,
     scores.arms,
@@ -18,6 +21,7 @@ _REPORT = (
     audit.audit,
     looks,
     trim,
+    judge,
     cases.moved,
     scores.kinds,
     cases.skills,

@@ -25,6 +25,8 @@ def preview_sections(preview: Preview) -> Iterator[Section]:
     )
     yield from finding_sections(preview.findings)
     rows = [[arm.name, arm.subject, f"{arm.calls:,}", likely_cost(arm.cost_usd)] for arm in preview.arms]
+    if preview.judge_calls:
+        rows.append(["judge", "", f"{preview.judge_calls:,}", likely_cost(preview.judge_cost_usd)])
     yield Section("arms", "Arms", [Table(["", "subject", "calls", "cost"], rows, "llrr")])
     facts = [("Claim", preview.claim)]
     facts += [

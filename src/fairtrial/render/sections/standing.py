@@ -37,6 +37,14 @@ def _effect(entry: PostHoc) -> str:
     rescored = f"{count(entry.rescored, 'score')} changed"
     if entry.decision is None:
         return f"{rescored}, and this report uses the new grades. The outcome had been {entry.replaced}."
-    rates = [f"{a.name} {a.pass_rate:.1%}" for a in entry.arms if a.pass_rate is not None and a.role != "twin"]
-    gates = "" if not entry.gates else ", inside the gates" if all(g.met for g in entry.gates) else ", outside a gate"
+    rates = [
+        f"{a.name} {a.pass_rate:.1%}" for a in entry.arms if a.pass_rate is not None and a.role != "twin"
+    ]
+    gates = (
+        ""
+        if not entry.gates
+        else ", inside the gates"
+        if all(g.met for g in entry.gates)
+        else ", outside a gate"
+    )
     return f"{rescored}. Pass rate: {', '.join(rates) or 'unknown'}{gates}. It would have read: {entry.decision.outcome}."
