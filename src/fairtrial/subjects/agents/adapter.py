@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from fairtrial.model.agents import Sandbox
 from fairtrial.model.calls import Usage
+from fairtrial.model.cases import Skill
 from fairtrial.model.subjects import AgentSpec
 
 Event = Mapping[str, Any]
@@ -32,6 +33,7 @@ class Session(NamedTuple):
     access: Access
     sandbox: Sandbox
     writable: tuple[Path, ...]
+    model: str | None
 
 
 class Launch(NamedTuple):
@@ -81,6 +83,10 @@ class Adapter(ABC):
     package: str
     # The project folder in which the agent looks for skills.
     skill_folder: str
+    # Files that the CLI needs beside that folder, by their path from its parent.
+    companions: Mapping[str, str] = {}
+    # Whether its event stream says which model answered.
+    names_model = True
     key_variable: str
     base_url_variable: str | None = None
     # A subscription is a token in a variable, or a file that the agent refreshes, by its path from home.
@@ -109,7 +115,7 @@ class Adapter(ABC):
         """Unknown events and fields are skipped."""
 
     @abstractmethod
-    def load_call(self, skill: str) -> tuple[str, dict[str, Any]]:
+    def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
         """The tool call with which a model would load this skill."""
 
     def has_own_sandbox(self) -> bool:

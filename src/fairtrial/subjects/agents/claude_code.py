@@ -5,6 +5,7 @@ import re
 import sys
 from typing import Any
 
+from fairtrial.model.cases import Skill
 from fairtrial.subjects.agents.adapter import (
     Account,
     Adapter,
@@ -16,6 +17,7 @@ from fairtrial.subjects.agents.adapter import (
     overlaid,
     usage_of,
 )
+from fairtrial.subjects.agents.staging import folder_name
 
 _TOOLS = {"read": ("Read", "Glob", "Grep"), "write": ("Edit", "Write", "NotebookEdit"), "shell": ("Bash",)}
 _OWN_LIMITS = ("max_turns", "budget_exhausted", "prompt_too_long", "blocking_limit")
@@ -34,11 +36,11 @@ class ClaudeCodeAdapter(Adapter):
     listing_advice = (
         "Shorten the descriptions, or raise the budget with env: {SLASH_COMMAND_TOOL_CHAR_BUDGET: '60000'}."
     )
-    listing = re.compile(r"The following skills are available.*?(?=</system-reminder>|\x00|\Z)", re.DOTALL)
-    entry = re.compile(
-        r"^- (?P<name>[^\s:]+)(?: \([^\n)]*\))?(?:: (?P<description>.*?))?(?=\n- |\n*\Z)",
-        re.DOTALL | re.MULTILINE,
+    listing = re.compile(
+        r"The following skills are available[^\n]*\n(?:\n[^\n\0]+)+"
+        r"|(?:# Session-specific guidance\n)? - When the user types `/<skill-name>`[^\n]*"
     )
+    entry = re.compile(r"^- (?P<name>[^\s:]+)(?: [(\[].*?[)\]])?(?:: (?P<description>.*))?$", re.MULTILINE)
 
     def has_own_sandbox(self) -> bool:
         return sys.platform == "darwin"
@@ -96,8 +98,8 @@ class ClaudeCodeAdapter(Adapter):
         files = {"settings.json": json.dumps(overlaid(settings, spec.params)), "system.md": spec.system or ""}
         return Launch(arguments, {name: value for name, value in env.items() if value}, files)
 
-    def load_call(self, skill: str) -> tuple[str, dict[str, Any]]:
-        return "Skill", {"skill": skill}
+    def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
+        return "Skill", {"skill": folder_name(skill)}
 
     def read(self, events: list[Event]) -> Account:
         account, calls = Account(), dict[str, ToolCall]()

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from fairtrial.model.cases import Skill
 from fairtrial.model.errors import bad_input
 from fairtrial.model.subjects import AgentSpec
 from fairtrial.subjects.agents.adapter import (
@@ -23,6 +24,7 @@ from fairtrial.subjects.agents.adapter import (
     status_in,
     usage_of,
 )
+from fairtrial.subjects.agents.staging import folder_name
 
 _SKILL_FILE = re.compile(r"([^\s/\\'\"]+)[/\\]+SKILL\.md")
 _SKILL_FOLDER = re.compile(r"skills[/\\]+([^\s/\\'\";&]+)")
@@ -43,6 +45,7 @@ class CodexAdapter(Adapter):
     program = "codex"
     package = "@openai/codex"
     skill_folder = ".agents/skills"
+    names_model = False
     key_variable = "OPENAI_API_KEY"
     base_url_variable = "OPENAI_BASE_URL"
     login_path = ".codex/auth.json"
@@ -80,7 +83,7 @@ class CodexAdapter(Adapter):
         spec, access = self.spec, session.access
         mode = "workspace-write" if session.sandbox == "agent" else "danger-full-access"
         config: dict[str, Any] = {
-            "model": spec.model,
+            "model": session.model,
             "model_reasoning_effort": spec.reasoning,
             "developer_instructions": spec.system,
             "approval_policy": "never",
@@ -89,6 +92,8 @@ class CodexAdapter(Adapter):
                 "writable_roots": [str(path) for path in session.writable],
                 "exclude_slash_tmp": True,
             },
+            # A sub-agent's commands, and so its skills, would not show in the stream.
+            "agents": {"enabled": False},
             "web_search": "disabled",
             "cli_auth_credentials_store": "file",
             "check_for_update_on_startup": False,
@@ -112,8 +117,8 @@ class CodexAdapter(Adapter):
         arguments = ["exec", "--json", "--ephemeral", "--strict-config", "-"]
         return Launch(arguments, env, {".codex/config.toml": text})
 
-    def load_call(self, skill: str) -> tuple[str, dict[str, Any]]:
-        return "exec_command", {"cmd": f"cat {self.skill_folder}/{skill}/SKILL.md"}
+    def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
+        return "exec_command", {"cmd": f"cat {self.skill_folder}/{folder_name(skill)}/SKILL.md"}
 
     def read(self, events: list[Event]) -> Account:
         account = Account()

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from fairtrial.model.cases import Skill
 from fairtrial.subjects.agents.adapter import (
     Account,
     Adapter,
@@ -85,8 +86,8 @@ class GeminiAdapter(Adapter):
         arguments += ["-m", spec.model] if spec.model else []
         return Launch(arguments, {name: value for name, value in env.items() if value}, files)
 
-    def load_call(self, skill: str) -> tuple[str, dict[str, Any]]:
-        return "activate_skill", {"name": skill}
+    def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
+        return "activate_skill", {"name": skill.name}
 
     def read(self, events: list[Event]) -> Account:
         account, calls = Account(), dict[Any, ToolCall]()

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from fairtrial.model.cases import Skill
 from fairtrial.model.errors import bad_input
 from fairtrial.model.subjects import AgentSpec
 from fairtrial.subjects.agents.adapter import (
@@ -37,6 +38,11 @@ class OpenCodeAdapter(Adapter):
     program = "opencode"
     package = "opencode-ai"
     skill_folder = ".opencode/skills"
+    # Without these, every attempt would first download OpenCode's plugin package into each of its folders.
+    companions = {
+        "node_modules/.keep": "",
+        "package-lock.json": json.dumps({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}),
+    }
     login_path = ".local/share/opencode/auth.json"
     login_command = "run `opencode auth login`"
     listing = re.compile(
@@ -84,7 +90,8 @@ class OpenCodeAdapter(Adapter):
         }
         if spec.max_turns:
             config["agent"] = {"build": {"steps": spec.max_turns}}
-        files = {".config/opencode/AGENTS.md": spec.system} if spec.system else {}
+        own = {**self.companions, **({"AGENTS.md": spec.system} if spec.system else {})}
+        files = {f".config/opencode/{name}": text for name, text in own.items()}
         env = {f"OPENCODE_DISABLE_{name}": "1" for name in _SWITCHED_OFF}
         env["OPENCODE_CONFIG_CONTENT"] = json.dumps(overlaid(config, spec.params))
         env |= {"MODEL_API_KEY": access.key} if access.key else {}
@@ -92,8 +99,8 @@ class OpenCodeAdapter(Adapter):
         arguments = ["run", "--pure", "--format", "json", "--title", "task", "-m", str(spec.model)]
         return Launch(arguments + (["--variant", spec.reasoning] if spec.reasoning else []), env, files)
 
-    def load_call(self, skill: str) -> tuple[str, dict[str, Any]]:
-        return "skill", {"name": skill}
+    def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
+        return "skill", {"name": skill.name}
 
     def read(self, events: list[Event]) -> Account:
         account, steps = Account(), []

@@ -30,11 +30,11 @@ def reply_of(
     if account.ending == "outage":
         return _outage(reply, account)
     for call in account.calls:
-        if call.skill in installed and call.said is not None and installed[call.skill] not in skills:
-            # The model chose the skill, so this is no miss; but it did not get it, so it is no use either.
-            if "disable-model-invocation" not in call.said:
-                error = f"the agent could not load the skill {call.skill}: {shorten(call.said, 300)}"
-                return replace(reply, status="error", error=error, retry="later")
+        lost = call.skill in installed and installed[call.skill] not in skills
+        # The model chose the skill, so this is no miss, unless the skill itself forbids being chosen.
+        if lost and call.said is not None and "disable-model-invocation" not in call.said:
+            error = f"the agent could not load the skill {call.skill}: {shorten(call.said, 300)}"
+            return replace(reply, status="error", error=error, retry="later")
     if account.ending == "answered":
         return reply
     if account.ending is None and not account.model_replied and not done.overflowed:

@@ -28,6 +28,10 @@ def folder_name(skill: Skill) -> str:
     return re.sub(r"[^\w.-]+", "-", skill.name).strip(".") or "skill"
 
 
+def text_tree(texts: Mapping[str, str]) -> Tree:
+    return {name: File(text.encode()) for name, text in texts.items()}
+
+
 def skill_tree(skills: tuple[Skill, ...], materials: Materials) -> Tree:
     """Each skill in a folder of its own name, as a user would install it."""
     origins = {sha: name for name, sha in materials.sources.items()}

@@ -26,14 +26,15 @@ from fairtrial.subjects.agents.access import (
     version_of,
 )
 from fairtrial.subjects.agents.adapter import Access, Account, Adapter, Session, events_in
+from fairtrial.subjects.agents.dry_run import dry_run
 from fairtrial.subjects.agents.isolation import bare_environment, choose_sandbox, hidden_folders, tool_folders
 from fairtrial.subjects.agents.outcome import reply_of
 from fairtrial.subjects.agents.staging import (
-    File,
     fixture_tree,
     folder_name,
     revision_tree,
     skill_tree,
+    text_tree,
     write_tree,
 )
 from fairtrial.subjects.agents.workspace import Workspace, redacted
@@ -59,9 +60,10 @@ class AgentSubject:
         if self.sandbox == "bubblewrap" and not (model_hosts(adapter, self.access) or spec.allow_hosts):
             fix = "Name its host in allow_hosts, or its address in base_url."
             raise bad_input(spec.model, "the sandbox does not know where this provider is", fix)
-        # The model that the CLI asks for when the plan names none, once a dry run has seen it.
+        # For an agent whose stream does not name its model: the default that a dry run saw it ask for.
         self.default_model: str | None = None
-        self._skills = skill_tree(skills, materials)
+        self._finding_model = asyncio.Lock()
+        self.skills, self._skill_files = skills, skill_tree(skills, materials)
         self._installed = {alias: s.name for s in skills for alias in (folder_name(s), s.name)}
         self._hidden = hidden_folders(root, materials.sources)
         self._readable, self._writable = (
@@ -70,14 +72,28 @@ class AgentSubject:
         repository = root / Path(spec.repository or ".").expanduser()
         self._revision = revision_tree(repository, spec.revision, materials) if spec.revision else {}
 
+    @property
+    def _model(self) -> str | None:
+        return self.spec.model or (None if self.adapter.names_model else self.default_model)
+
+    def with_skills(self, skills: tuple[Skill, ...]) -> "AgentSubject":
+        return AgentSubject(self.adapter, skills, self.materials)
+
     async def call(self, task: Task) -> Reply:
         try:
+            await self._settle_model(task)
             async with self.prepared(task) as workspace:
                 return await self.run(task, workspace, self.access)
         except (OSError, subprocess.SubprocessError) as error:
             return Reply(
                 status="error", error=f"{self.adapter.title} could not be run: {error}", retry="later"
             )
+
+    async def _settle_model(self, task: Task) -> None:
+        async with self._finding_model:
+            if not (self.adapter.names_model or self.spec.model or self.default_model):
+                seen = await dry_run(self, Task(input="Say hello.", files=task.files))
+                self.default_model = seen.model
 
     async def close(self) -> None:
         pass
@@ -90,7 +106,7 @@ class AgentSubject:
             await asyncio.to_thread(workspace.fill, files)
             if self.spec.setup:
                 await self._set_up(self.spec.setup, workspace, task.timeout or DEFAULT_TIMEOUT)
-            await asyncio.to_thread(workspace.seal, self._skills)
+            await asyncio.to_thread(workspace.seal, self._skill_files, text_tree(self.adapter.companions))
             yield workspace
         finally:
             await asyncio.to_thread(workspace.remove)
@@ -105,24 +121,26 @@ class AgentSubject:
             said = shorten(Redactor()(done.stderr.decode(errors="replace"))[-300:], 300)
             raise OSError(f"the setup command {how}{f' ({said})' if said else ''}")
 
-    async def run(self, task: Task, workspace: Workspace, access: Access) -> Reply:
+    async def run(self, task: Task, workspace: Workspace, access: Access, *, dry: bool = False) -> Reply:
+        """A dry run gets none of the plan's hosts and variables, so that it cannot be charged for."""
         version = await asyncio.to_thread(version_of, self.program)
         if self.spec.version not in (None, version):
             error = f"{self.adapter.title} is version {version}, and the plan pins {self.spec.version}"
             return Reply(status="error", error=error, retry="never")
         secrets, timeout = secrets_of(access), task.timeout or DEFAULT_TIMEOUT
         started = time.perf_counter()
-        done, refused_hosts = await self._launch(task, workspace, access, timeout)
+        done, refused_hosts = await self._launch(task, workspace, access, timeout, dry)
         seconds = time.perf_counter() - started
         # Asked again, as the agent may have refreshed its login.
         redact = Redactor(values=[*secrets, *secrets_of(access)])
         done = done._replace(stdout=redacted(done.stdout, redact), stderr=redacted(done.stderr, redact))
         account = self.adapter.read(list(events_in(done.stdout.decode(errors="replace"))))
         reply = reply_of(account, done, self._installed, timeout, trigger_only=task.trigger_only)
-        model = reply.model or self.spec.model or self.default_model
+        # Until the model has replied, only the name that was asked for is known, which may be an alias.
+        model = (reply.model or self._model) if account.model_replied or reply.status == "ok" else None
         reply = replace(reply, seconds=seconds, model=model, agent_version=account.version or version)
         if reply.usage and (self.spec.price or reply.cost_usd is None):
-            pricing = agent_pricing(self.spec, model)
+            pricing = agent_pricing(self.spec, model or self._model)
             reply = replace(reply, cost_usd=pricing(reply.usage) if pricing else None)
         if task.artifacts is None:
             return reply
@@ -138,17 +156,15 @@ class AgentSubject:
         return replace(reply, has_artifacts=True)
 
     async def _launch(
-        self, task: Task, workspace: Workspace, access: Access, timeout: float
+        self, task: Task, workspace: Workspace, access: Access, timeout: float, dry: bool
     ) -> tuple[Finished, list[str]]:
-        spec = self.spec
-        session = Session(workspace.path, workspace.home, access, self.sandbox, self._writable)
+        spec = replace(self.spec, allow_hosts=(), pass_env=()) if dry else self.spec
+        session = Session(workspace.path, workspace.home, access, self.sandbox, self._writable, self._model)
         launch = self.adapter.launch(session)
-        write_tree(
-            {name: File(text.encode()) for name, text in launch.files.items()}, session.home, session.home
-        )
+        write_tree(text_tree(launch.files), session.home, session.home)
         link_login(self.adapter, access, workspace.home)
         env = bare_environment(workspace.home) | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(workspace.tmp))
-        env |= {name: os.environ[name] for name in spec.pass_env if name in os.environ} | spec.env
+        env |= {name: os.environ[name] for name in spec.pass_env if name in os.environ}
         # The plan may retune the CLI, but where and how it reaches the model is settled by `access`.
         env = env | launch.env | {name: text for name, text in spec.env.items() if "BASE_URL" not in name}
         argv, refused = [str(self.program), *launch.arguments], []

@@ -40,7 +40,7 @@ class Workspace:
     def fill(self, files: Tree) -> None:
         write_tree(files, self.path, self.path)
 
-    def seal(self, skills: Tree) -> None:
+    def seal(self, skills: Tree, companions: Tree) -> None:
         """Commit what is there as the starting point, then install the skills where git does not see them."""
         own = self.path / ".git"
         shutil.rmtree(own, ignore_errors=True)
@@ -55,7 +55,10 @@ class Workspace:
         # Only what is added here is taken out again: the project may have settings and skills of its own.
         added = [folder for folder in (library.parent, library) if not folder.exists()]
         self._installed = [*added, *{library / name.partition("/")[0] for name in skills}]
+        missing = {name: file for name, file in companions.items() if not (library.parent / name).exists()}
+        self._installed += [library.parent / name for name in missing]
         write_tree(skills, library, self.path)
+        write_tree(missing, library.parent, self.path)
 
     def files(self) -> Iterator[Path]:
         """The regular files that the agent could find, apart from its own skills and git's."""

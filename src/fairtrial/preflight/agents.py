@@ -1,0 +1,226 @@
+"""Proving for free that agent arms differ, and only in what the plan says."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+
+from fairtrial.model.agents import AgentPin
+from fairtrial.model.calls import Reply, Subject, Task
+from fairtrial.model.cases import Skill
+from fairtrial.model.errors import bad_input
+from fairtrial.model.findings import Finding
+from fairtrial.model.plan import Arm, Plan
+from fairtrial.model.records import Observation
+from fairtrial.model.wording import count, listing, shorten
+from fairtrial.preflight.arms import differences
+from fairtrial.subjects.agents.dry_run import DryRun, copies_in, dry_run, plain
+from fairtrial.subjects.agents.staging import folder_name
+from fairtrial.subjects.agents.subject import DEFAULT_TIMEOUT, AgentSubject
+
+# Settings whose whole effect is on the request. The others act later, or outside the model's sight.
+_IN_THE_REQUEST = frozenset({"skills", "model", "reasoning", "system"})
+_DECOY = Skill(name="decoy", description="Stands in for any skill.")
+_AT_ONCE = 4
+
+
+async def probe_agents(plan: Plan, subjects: Mapping[str, Subject]) -> list[Observation]:
+    agents = {name: subject for name, subject in subjects.items() if isinstance(subject, AgentSubject)}
+    arms = [arm for arm in plan.arms if arm.name in agents and arm.role != "twin"]
+    probe = _Probe(plan, agents)
+    # Every dry run is left to finish and clean up, even if another fails.
+    runs: dict[str, DryRun] = {}
+    for arm, run in zip(
+        arms, await asyncio.gather(*map(probe.run, arms), return_exceptions=True), strict=True
+    ):
+        if isinstance(run, BaseException):
+            raise run
+        runs[arm.name], agents[arm.name].default_model = run, run.model
+    baseline = plan.arms[0]
+    if (twin := plan.arm("twin")) and baseline.name in runs:
+        agents[twin.name].default_model = runs[baseline.name].model
+    seen: list[Observation] = [_pin(plan, arm, agents[arm.name], runs[arm.name]) for arm in arms]
+    for arm in arms:
+        agent, run = agents[arm.name], runs[arm.name]
+        leaks = list(_leaks(plan, arm, agent, run))
+        seen += [*leaks[:1], *_unseen_trigger(arm, agent, run)]
+        if arm is not baseline and baseline.name in runs:
+            seen += await probe.compare(arm, runs[baseline.name], run)
+    return list(dict.fromkeys([*seen, *_hidden_descriptions(arms, agents, runs)]))
+
+
+class _Probe:
+    def __init__(self, plan: Plan, agents: Mapping[str, AgentSubject]) -> None:
+        self._plan, self._agents = plan, agents
+        self._turn = asyncio.Semaphore(min(plan.concurrency, _AT_ONCE))
+
+    async def run(self, arm: Arm, agent: AgentSubject | None = None) -> DryRun:
+        plan, agent = self._plan, agent or self._agents[arm.name]
+        case = plan.cases_of(arm)[0]
+        # The plan's timeout may be too short for a CLI's first start, which is no reason to refuse the trial.
+        task = Task(input="Say hello.", files=case.files, timeout=max(plan.timeout or 0, 120))
+        changed_first = sorted(agent.skills, key=lambda skill: skill in plan.arms[0].skills)
+        try:
+            async with self._turn:
+                run = await dry_run(agent, task, tuple(changed_first), _foreign(plan, arm))
+        except OSError as error:
+            run = Reply(status="error", error=str(error))
+        if isinstance(run, Reply):
+            problem = f"a free dry run of {agent.adapter.title} failed: {(run.error or 'it sent no request').rstrip('.')}"
+            raise bad_input(arm.name, problem, "Correct the arm's settings; nothing has been paid for.")
+        return run
+
+    async def compare(self, arm: Arm, before: DryRun, after: DryRun) -> list[Finding]:
+        plan, baseline = self._plan, self._plan.arms[0]
+        changed = differences(plan, baseline, arm).keys()
+        if not changed or not changed <= _IN_THE_REQUEST or arm.digest == baseline.digest:
+            return []
+        extra, lost = after.other_lines - before.other_lines, before.other_lines - after.other_lines
+        if (extra or lost) and (changed == {"skills"} or len(extra) == len(lost)):
+            # Text that varies from one run to the next, such as the time, is no difference between arms.
+            before_again, after_again = await asyncio.gather(self.run(baseline), self.run(arm))
+            extra = (extra & after_again.other_lines) - before_again.other_lines
+            lost = (lost & before_again.other_lines) - after_again.other_lines
+        if changed == {"skills"} and (extra or lost) and bool(before.shown) != bool(after.shown):
+            # Nor is what the agent says whenever it has any skill at all.
+            bare = arm if before.shown else baseline
+            decoy = (await self.run(bare, self._agents[bare.name].with_skills((_DECOY,)))).other_lines
+            extra, lost = (extra & decoy, lost - decoy) if before.shown else (extra - decoy, lost & decoy)
+        if changed == {"skills"}:
+            skills = [plain(f"{s.name} {s.description}") for s in (*baseline.skills, *arm.skills)]
+            stray = [line for line in sorted(extra | lost) if not _part_of_list(line, skills, before, after)]
+            if stray:
+                message = (
+                    f"{arm.name} and {baseline.name} should differ only in their skills, but the model is also "
+                    f'told, in one of them: "{shorten(stray[0], 160)}". Make the workspaces the same.'
+                )
+                return [Finding(code="arm-leak", blocking=True, message=message)]
+        same_request = not (extra or lost) and (before.shown, before.model) == (after.shown, after.model)
+        # Which skill is chosen depends on the request alone. A task can also depend on what is loaded later.
+        only_choice = all(case.is_trigger for case in plan.cases)
+        if not same_request or not (only_choice or self._loadable(baseline) == self._loadable(arm)):
+            return []
+        adapter = self._agents[arm.name].adapter
+        hidden = any(plain(s.description) not in after.shown.get(s.name, "") for s in arm.skills)
+        if "skills" not in changed:
+            fix = f"It does not pass on the change of {listing(sorted(changed))}; check the value."
+        elif hidden:
+            fix = f"The change is in a description that it leaves out. {adapter.listing_advice}"
+        else:
+            fix = "A trigger case is settled before a skill's body is read, so add task cases."
+        message = f"{adapter.title} shows the model the same in {arm.name} as in {baseline.name}. {fix}"
+        return [Finding(code="arms-identical", blocking=arm.role == "candidate", message=message)]
+
+    def _loadable(self, arm: Arm) -> object:
+        """What a model gets by loading the skills, apart from descriptions, which have done their work by then."""
+        contents = self._agents[arm.name].materials.contents
+
+        def header(skill: Skill) -> list[bytes]:
+            lines = contents.get(skill.files.get("SKILL.md", ""), b"").split(b"\n---")[0].splitlines()
+            return [line for line in lines if not line.startswith((b"description:", b" ", b"\t"))]
+
+        return [
+            (s.name, s.body, header(s), {name: sha for name, sha in s.files.items() if name != "SKILL.md"})
+            for s in arm.skills
+        ]
+
+
+def _part_of_list(line: str, skills: list[str], *runs: DryRun) -> bool:
+    """Whether a line belongs to a list of skills in a form that the adapter does not know."""
+    said = [text for run in runs for text in run.shown.values() if text]
+    return any(text in line or line in text for text in said) or any(
+        skill.split()[0] in line and "SKILL.md" in line for skill in skills
+    )
+
+
+def _foreign(plan: Plan, arm: Arm) -> tuple[Skill, ...]:
+    """Other arms' skills whose instructions this arm is not meant to have."""
+    own = [plain(skill.body) for skill in arm.skills]
+    others = {(s.name, s.body): s for other in plan.arms for s in other.skills if s not in arm.skills}
+    return tuple(s for s in others.values() if not any(plain(s.body) in body for body in own))
+
+
+def _leaks(plan: Plan, arm: Arm, agent: AgentSubject, run: DryRun) -> Iterator[Finding]:
+    def leak(name: str, how: str, fix: str) -> Finding:
+        return Finding(
+            code="arm-leak",
+            blocking=True,
+            message=f"{arm.name} is not meant to have {name}, but {how}. {fix}",
+        )
+
+    foreign, own = _foreign(plan, arm), {skill.name for skill in arm.skills}
+    tried = {alias for other in plan.arms for s in other.skills for alias in (s.name, folder_name(s))}
+    remove = "Take it out of the case's files, the revision or the setup command."
+    for name, path in run.found.items():
+        yield leak(f"another arm's {name}", f"its workspace holds a copy in {path}", remove)
+    references = tuple({reference for case in plan.cases_of(arm) for reference in case.files})
+    for path, data in agent.materials.files(references).items() if foreign else ():
+        for skill in copies_in(data, foreign):
+            yield leak(f"another arm's {skill.name}", f"the case file {path} holds a copy", remove)
+    for name in sorted((run.shown.keys() - own) & tried):
+        yield leak(f"the skill {name}", f"{agent.adapter.title} offers it to the model", remove)
+    if not agent.spec.system:
+        for skill in copies_in(run.text.encode(), foreign):
+            yield leak(f"another arm's {skill.name}", "its text is in the prompt", remove)
+    if strangers := sorted(run.shown.keys() - own - tried):
+        yield Finding(
+            code="other-skills",
+            message=f"{agent.adapter.title} also offers {listing(strangers)}, which no arm names, and which may "
+            "take requests. Unless they are part of the project, turn them off in params.",
+        )
+
+
+def _unseen_trigger(arm: Arm, agent: AgentSubject, run: DryRun) -> Iterator[Finding]:
+    if run.asked_for and run.asked_for not in (run.reply.skills or ()):
+        cause = f" ({run.reply.error})" if run.reply.error else ""
+        yield Finding(
+            code="dead-instrument",
+            blocking=True,
+            message=f"In a free dry run of {arm.name} the model asked for {run.asked_for}, but no load was seen{cause}. "
+            f"Check the arm's tools and params, and that this version of {agent.adapter.title} is supported.",
+        )
+
+
+def _hidden_descriptions(
+    arms: list[Arm], agents: Mapping[str, AgentSubject], runs: Mapping[str, DryRun]
+) -> Iterator[Finding]:
+    affected: dict[tuple[str, str, str], list[str]] = {}
+    for arm in arms:
+        shown, fates = runs[arm.name].shown, dict[str, list[str]]()
+        for skill in arm.skills:
+            if skill.name not in shown:
+                fates.setdefault("does not list", []).append(skill.name)
+            elif plain(skill.description) not in shown[skill.name]:
+                fate = "cuts the description of" if shown[skill.name] else "shows only the name of"
+                fates.setdefault(fate, []).append(skill.name)
+        if fates:
+            adapter = agents[arm.name].adapter
+            what = ", and ".join(
+                f"{fate} {count(len(names), 'skill')} ({listing(names)})" for fate, names in fates.items()
+            )
+            unlisted = "Check the front matter, for disable-model-invocation too."
+            advice = unlisted if list(fates) == ["does not list"] else adapter.listing_advice
+            affected.setdefault((adapter.title, what, advice), []).append(arm.name)
+    for (title, what, advice), names in affected.items():
+        yield Finding(code="description-hidden", message=f"In {listing(names)}, {title} {what}. {advice}")
+
+
+def _pin(plan: Plan, arm: Arm, agent: AgentSubject, run: DryRun) -> AgentPin:
+    spec = agent.spec
+    return AgentPin(
+        arm=arm.name,
+        agent=agent.adapter.title,
+        version=run.reply.agent_version or "unknown",
+        model=run.model,
+        reasoning=run.reasoning,
+        tools=run.tools,
+        login="key" if agent.access.key else "subscription",
+        sandbox=agent.sandbox,
+        allow_read=spec.allow_read,
+        allow_write=spec.allow_write,
+        allow_hosts=spec.allow_hosts,
+        timeout=plan.timeout or DEFAULT_TIMEOUT,
+        max_turns=spec.max_turns,
+        revision=spec.revision,
+        skills_installed=len(arm.skills),
+        skills_listed=sum(skill.name in run.shown for skill in arm.skills),
+        descriptions_whole=sum(plain(s.description) in run.shown.get(s.name, "") for s in arm.skills),
+    )

@@ -1,0 +1,157 @@
+"""Running an agent against the stand-in model, to see for free what a real one would be sent."""
+
+import html
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fairtrial.model.calls import Reply, Task
+from fairtrial.model.cases import Skill
+from fairtrial.subjects.agents.adapter import Access, dig
+from fairtrial.subjects.agents.staging import folder_name
+from fairtrial.subjects.agents.stub import Request, Turn, stub_model
+
+if TYPE_CHECKING:
+    from fairtrial.subjects.agents.subject import AgentSubject
+
+# Different in every request, and never shown to the model.
+_BOOKKEEPING = frozenset(
+    {
+        "id",
+        "type",
+        "role",
+        "metadata",
+        "client_metadata",
+        "prompt_cache_key",
+        "promptCacheKey",
+        "user",
+        "session_id",
+    }
+)
+_MADE_UP_KEY = "dry-run-key"
+_LARGEST_SKILL_FILE = 2**20
+
+
+class DryRun(NamedTuple):
+    reply: Reply
+    model: str | None
+    reasoning: str | None
+    tools: tuple[str, ...]
+    # The first request's text, and its lines apart from the list of skills.
+    text: str
+    other_lines: frozenset[str]
+    # What the list says of each skill, by name.
+    shown: dict[str, str]
+    # The skill that the stand-in asked for, to prove that a trigger would be seen.
+    asked_for: str | None
+    # Skills that were looked for and found in the workspace, each with where.
+    found: dict[str, str]
+
+
+def plain(text: str) -> str:
+    """Text as it reads, whatever an agent does to its spacing and angle brackets."""
+    return " ".join(html.unescape(text).split())
+
+
+async def dry_run(
+    agent: "AgentSubject", task: Task, load: tuple[Skill, ...] = (), look_for: tuple[Skill, ...] = ()
+) -> DryRun | Reply:
+    """Loads the first of `load` that is listed. Returns only the reply if no request ever came."""
+    adapter, requests, asked_for = agent.adapter, list[Request](), list[str]()
+    names = {folder_name(skill): skill.name for skill in agent.skills}
+
+    def shown_in(text: str) -> dict[str, str]:
+        shown = {names.get(name, name): plain(said) for name, said in adapter.shown_skills(text).items()}
+        if shown:
+            return shown
+        # A version whose list we cannot parse still shows the descriptions themselves.
+        whole = plain(text)
+        return {s.name: plain(s.description) for s in agent.skills if plain(s.description) in whole}
+
+    async def script(request: Request) -> Turn:
+        if request.path.endswith(":generateContent"):
+            # Gemini CLI first asks a small model which model should answer.
+            return Turn(text='{"complexity_reasoning": "", "complexity_score": 99, "model_choice": "pro"}')
+        requests.append(request)
+        listed = shown_in(_text(request.body)) if len(requests) == 1 else {}
+        if skill := next((skill for skill in load if skill.name in listed), None):
+            asked_for.append(skill.name)
+            tool, given = adapter.load_call(skill)
+            return Turn(tool=tool, input=given)
+        return Turn(text="Done.")
+
+    async with stub_model(script) as origin, agent.prepared(task) as workspace:
+        found = {}
+        for path in workspace.files() if look_for else ():
+            if path.suffix in (".md", ".txt", ".mdc") and path.stat().st_size < _LARGEST_SKILL_FILE:
+                for skill in copies_in(path.read_bytes(), look_for):
+                    found[skill.name] = path.relative_to(workspace.path).as_posix()
+        access = Access(adapter.stub_url(origin), key=_MADE_UP_KEY)
+        reply = await agent.run(task, workspace, access, dry=True)
+    if not requests:
+        return reply
+    path, body = requests[0]
+    text = _text(body).replace(workspace.scratch.name, "*")
+    in_path = re.search(r"/models/([^:]+):", path)
+    return DryRun(
+        reply=reply,
+        model=in_path[1] if in_path else body.get("model"),
+        reasoning=_reasoning(body),
+        tools=tuple(sorted(set(_tool_names(body)))),
+        text=plain(text),
+        other_lines=frozenset(filter(None, map(plain, re.split("[\n\0]", adapter.listing.sub("", text))))),
+        shown=shown_in(text),
+        asked_for=next(iter(asked_for), None),
+        found=found,
+    )
+
+
+def copies_in(data: bytes, skills: tuple[Skill, ...]) -> list[Skill]:
+    """The skills whose instructions this file holds."""
+    text = plain(data.decode(errors="replace"))
+    return [skill for skill in skills if len(body := plain(skill.body)) >= 40 and body in text]
+
+
+def _text(body: Mapping[str, Any]) -> str:
+    def strings(value: object) -> Iterator[str]:
+        if isinstance(value, Mapping):
+            for key, item in value.items():
+                # Tools are compared by name: some agents repeat the list of skills in one's description.
+                if key not in _BOOKKEEPING and key != "tools":
+                    if isinstance(item, int | float):
+                        yield f"{key}={item}"
+                    yield from strings(item)
+        elif isinstance(value, list):
+            for item in value:
+                yield from strings(item)
+        elif isinstance(value, str):
+            yield value
+
+    return "\0".join(strings(body))
+
+
+def _tool_names(value: object, inside: bool = False) -> Iterator[str]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _tool_names(item, inside)
+    elif isinstance(value, Mapping):
+        nested = [value[key] for key in ("tools", "functionDeclarations", "function") if key in value]
+        if nested:
+            yield from _tool_names(nested, inside=True)
+        elif inside:
+            yield str(value.get("name") or value.get("type"))
+        if not inside:
+            yield from _tool_names(value.get("input"))
+
+
+def _reasoning(body: Mapping[str, Any]) -> str | None:
+    places = (
+        ("output_config", "effort"),
+        ("reasoning", "effort"),
+        ("reasoning_effort",),
+        ("thinking", "budget_tokens"),
+        ("thinking", "type"),
+        ("generationConfig", "thinkingConfig", "thinkingLevel"),
+        ("generationConfig", "thinkingConfig", "thinkingBudget"),
+    )
+    return next((str(found).lower() for place in places if (found := dig(body, *place)) is not None), None)
