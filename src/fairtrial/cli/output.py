@@ -10,13 +10,12 @@ import typer
 
 from fairtrial.model.report import Report
 from fairtrial.render import Printable, for_terminal, format_report
+from fairtrial.render.text import encoded, printable
 
 _WIDEST = 120
 
 
 def say(message: str) -> None:
-    from fairtrial.render.terminal import printable
-
     print(printable(message), file=sys.stderr)
 
 
@@ -32,7 +31,7 @@ def show(
         if live and text.count("\n") >= shutil.get_terminal_size().lines:
             # The answer comes first, so on a short screen it has scrolled away by now.
             text += "\n" + text.partition("\n\n")[0] + "\n" if "\n\n" in text else ""
-        data = text.encode(stream.encoding or "utf-8", errors="replace")
+        data = encoded(text, stream.encoding or "utf-8")
     else:
         data = format_report(result, format, details=details).encode()
     stream.flush()

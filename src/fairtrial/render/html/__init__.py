@@ -40,7 +40,7 @@ def page(result: object, sections: Sequence[Section]) -> str:
     results = [section for section in shown if section not in findings and section not in rest]
     script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
     return _template().render(
-        claim=getattr(result, "claim", ""),
+        claim="" if report and report.timing else getattr(result, "claim", ""),
         lead=lead,
         badges=_badges(report) if report else [],
         findings=findings,
@@ -61,7 +61,7 @@ def page(result: object, sections: Sequence[Section]) -> str:
 def _badges(report: Report) -> list[str]:
     badges = [count(len(report.cases), "case"), _EVIDENCE[report.evidence]] if report.cases else []
     if report.cost and report.cost.calls:
-        badges.append(count(report.cost.calls, "call"))
+        badges.append(count(report.cost.calls, "run" if report.timing else "call"))
         if report.cost.total_usd:
             badges.append(dollars(report.cost.total_usd))
     if report.registered:

@@ -18,6 +18,7 @@ _PICTURES = (
     ("sweep", audit_pictures.sweep),
     ("", time_pictures.ratios),
     ("", time_pictures.runs_in_order),
+    ("distributions", time_pictures.distributions),
 )
 
 

@@ -86,6 +86,22 @@ def runs_in_order(report: Report) -> Iterator[Picture]:
     )
 
 
+def distributions(report: Report) -> Iterator[Picture]:
+    if report.timing is None or report.timing.axis is None:
+        return
+    (low, high), series = report.timing.axis, []
+    for arm in report.timing.arms:
+        steps = len(arm.histogram)
+        edges = [low * (high / low) ** (step / steps) for step in range(steps + 1)]
+        tops = [
+            (edge, float(runs)) for step, runs in enumerate(arm.histogram) for edge in edges[step : step + 2]
+        ]
+        series.append(Series(arm.name, line=[(low, 0.0), *tops, (high, 0.0)]))
+    heights = [runs for one in series for _, runs in one.line]
+    x = Axis([low, high], duration, title="time, on a log scale", log=True)
+    yield Plot("", "", x, Axis(heights, "{:,.0f}".format, title="runs", whole=True), series)
+
+
 def learning_curve(curve: Curve) -> Iterator[Picture]:
     series = []
     for one in curve.series:
