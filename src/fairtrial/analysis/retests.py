@@ -13,6 +13,10 @@ from fairtrial.stats.normal import ALPHA
 
 MOST_PAIRS = damage.MOST_PAIRS
 
+# The total can also block or keep by luck, so a single case gets only a share of the 5%. A retest errs under
+# half as often as its bound; the exact test uses nearly all of its own.
+_REPAIR_SHARE, _EXACT_DAMAGE_SHARE = 1 / 3, 1 / 2
+
 
 class Retests:
     """Cases are named by their position in the plan. Screening votes choose them and never judge them."""
@@ -66,7 +70,9 @@ class Retests:
 
     def rise(self, case: int) -> RetestState:
         return damage.retest(
-            (pair[::-1] for pair in self.pairs(case)), len(self.rose) / self._share, opposed=self._opposed
+            (pair[::-1] for pair in self.pairs(case)),
+            len(self.rose) / (self._share * _REPAIR_SHARE),
+            opposed=self._opposed,
         )
 
     def open_falls(self, pairs_run: int) -> list[int]:
@@ -115,19 +121,21 @@ class Retests:
 
     def _exact_labels(self) -> dict[int, Label]:
         labels: dict[int, Label] = {}
-        sides: tuple[tuple[list[int], ArmLedger, ArmLedger, Label, Label], ...] = (
-            (self.fell, self._baseline, self._candidate, "damage", "suspect"),
-            (self.rose, self._candidate, self._baseline, "repaired", "moved"),
+        sides: tuple[tuple[list[int], ArmLedger, ArmLedger, Label, Label, float], ...] = (
+            (self.fell, self._baseline, self._candidate, "damage", "suspect", _EXACT_DAMAGE_SHARE),
+            (self.rose, self._candidate, self._baseline, "repaired", "moved", _REPAIR_SHARE),
         )
-        for cases, high, low, certain, unsure in sides:
+        for cases, high, low, certain, unsure, share in sides:
             # With one vote a side, a case can only have moved.
             chosen = np.array(cases, dtype=np.int64)
             chosen = chosen[self._repeats[chosen] > 1]
             if len(chosen):
                 chances = damage.family_p(high.passes, high.votes, low.passes, low.votes, chosen)
                 for case, chance in zip(chosen.tolist(), chances.tolist(), strict=True):
+                    # Three votes a side cannot do better than 5%, and seldom reach it by luck.
+                    limit = ALPHA * self._share * (share if self._repeats[case] > 3 else 1)
                     # The exact test needs each arm's votes to be its own.
-                    proven = chance <= ALPHA * self._share and not self._opposed
+                    proven = chance <= limit and not self._opposed
                     labels[case] = certain if proven else unsure
         return labels
 
