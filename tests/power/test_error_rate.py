@@ -12,7 +12,7 @@ from fairtrial.model.report import Row
 def with_tokens(savings):
     """Level scores, where the candidate saves this many of 1,000 tokens on each case."""
     level = ["1" * 6] * len(savings)
-    report = report_of({"baseline": level, "candidate": level})
+    report = report_of({"baseline": level, "candidate": level}, margin=0.15)
     rows = [
         replace(row, tokens=1000 - (row.arm == "candidate") * savings[int(row.case[1:])])
         for row in report.attempts

@@ -78,7 +78,7 @@ def family_p(before: Ints, before_of: Ints, after: Ints, after_of: Ints, chosen:
             for shape, cases in shapes.items():
                 as_small = max((tail for tail in tails[shape].values() if tail <= p * (1 + 1e-9)), default=0)
                 none *= (1 - min(as_small, 1.0)) ** cases
-            known[p] = 1 - none
+            known[p] = round(1 - none, 12)  # so that one chance in twenty is not just over 5%
         return known[p]
 
     own = zip(*(column[chosen].tolist() for column in (before_of, after_of, total, before)), strict=True)
