@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fairtrial.workflows.regrading import regrade
     from fairtrial.workflows.reporting import report
     from fairtrial.workflows.running import run
+    from fairtrial.workflows.skills import skill
     from fairtrial.workflows.starting import demo, init
     from fairtrial.workflows.sweeping import sweep
     from fairtrial.workflows.timing import bench
@@ -47,6 +48,7 @@ __all__ = [
     "regrade",
     "report",
     "run",
+    "skill",
     "sweep",
     "transform",
 ]
@@ -71,6 +73,7 @@ _HOMES = {
     "regrade": "workflows.regrading",
     "report": "workflows.reporting",
     "run": "workflows.running",
+    "skill": "workflows.skills",
     "sweep": "workflows.sweeping",
     "transform": "workflows.generating",
 }

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from fairtrial.analysis import checks
 from fairtrial.analysis.arms import arm_result, gate_results, slices, trial_cost
 from fairtrial.analysis.audit import audit_report, with_audit
+from fairtrial.analysis.breakdown import with_breakdown
 from fairtrial.analysis.cases import case_results
 from fairtrial.analysis.decision import Contest, decide
 from fairtrial.analysis.economy import economy
@@ -83,7 +84,7 @@ def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report,
     outcome, reason = decide(report, contest)
     provisional = report.evidence != "repeated" and outcome != "invalid"
     report = replace(report, decision=Decision(outcome=outcome, reason=reason, provisional=provisional))
-    return with_sweep(with_trim(report, ledger), ledger), contest
+    return with_sweep(with_trim(with_breakdown(report, ledger), ledger), ledger), contest
 
 
 def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[Report, Contest | None]:

@@ -16,7 +16,7 @@ from fairtrial.stats.difference import on_sample
 from fairtrial.stats.normal import Z
 
 # Fewer votes than this cannot show that one case collapsed.
-_FEWEST_REPEATS = 3
+FEWEST_REPEATS = 3
 # A confirmation may cost as much as the screen did, or this many pairs on a small bank.
 _PAIRS_ALWAYS_ALLOWED = 200
 _Z_OF_POWER = 0.84
@@ -106,10 +106,10 @@ def repeats_to_confirm(ledger: Ledger, whole: ArmLedger) -> int | None:
         spread = 2 * variance * cases * repeats
         return (Z * max(math.sqrt(spread + 2), Z) + spare_z * math.sqrt(spread)) / (cases * repeats)
 
-    affordable = max(len(plan.arms) * plan.repeats // 2, _PAIRS_ALWAYS_ALLOWED // cases, _FEWEST_REPEATS)
+    affordable = max(len(plan.arms) * plan.repeats // 2, _PAIRS_ALWAYS_ALLOWED // cases, FEWEST_REPEATS)
     most = min(affordable, max(MOST_PAIRS, plan.repeats))
     # One vote is kept in hand, so that a stray failure on a quiet bank does not undo it.
-    for repeats in range(_FEWEST_REPEATS, most + 1):
+    for repeats in range(FEWEST_REPEATS, most + 1):
         if reach(repeats, _Z_OF_POWER) + 1 / (cases * repeats) < plan.margin:
             return repeats
     return most if reach(most, 0) < plan.margin else None

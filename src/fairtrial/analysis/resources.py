@@ -23,7 +23,7 @@ def compare_use(
     ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger, metric: Metric
 ) -> Comparison | None:
     """The ratio of candidate to baseline. None where it is unknown, or zero in either arm."""
-    case, before, after = _pairs(baseline, candidate, _COLUMNS[metric])
+    case, before, after = paired_values(baseline, candidate, _COLUMNS[metric])
     usable = (before > 0) & (after > 0)
     if not usable.any():
         return None
@@ -60,7 +60,9 @@ def ratio_verdict(interval: Interval | None, margin: float) -> Verdict:
     return "equivalent" if 1 / (1 + margin) <= low and high <= 1 + margin else "inconclusive"
 
 
-def _pairs(baseline: ArmLedger, candidate: ArmLedger, column: str) -> tuple[np.ndarray, Floats, Floats]:
+def paired_values(
+    baseline: ArmLedger, candidate: ArmLedger, column: str
+) -> tuple[np.ndarray, Floats, Floats]:
     """The case and both values of every block in which both arms answered and the value is known."""
     width = max(baseline.repeat.max(initial=0), candidate.repeat.max(initial=0)) + 1
     keys, values = [], []

@@ -74,7 +74,7 @@ def _choices(ledger: Ledger, arm: ArmLedger) -> Iterator[tuple[int, Case, Row, b
         case = cases[index]
         if case.should_trigger is None or row.status == "error":
             continue
-        if row.status == "failed":
+        if row.status == "failed" and case.is_trigger:
             yield index, case, row, False
         elif row.skills is not None:
             yield index, case, row, case.triggered_by(row.skills) == case.should_trigger

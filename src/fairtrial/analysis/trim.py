@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from fairtrial.analysis.ledger import PASS_SLACK, Ledger
 from fairtrial.analysis.reductions import (
+    FEWEST_REPEATS,
     Screening,
     repeats_to_confirm,
     screen_variants,
@@ -17,7 +18,7 @@ from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.scores import compare_scores, is_exact, varying_cases
 from fairtrial.model.findings import Finding
 from fairtrial.model.pieces import skill_text
-from fairtrial.model.plan import Arm, Plan
+from fairtrial.model.plan import Plan
 from fairtrial.model.records import Proposal
 from fairtrial.model.report import Decision, Report, Row
 from fairtrial.model.trim import Confirmation, Trim
@@ -124,7 +125,7 @@ def confirmation(screen: Ledger, proposal: Proposal, rounds: int | None = None) 
     if plan.scope == "bank" and is_exact(screen) and complete and not varying_cases(fresh):
         low = high = estimate
     described = replace(described, pairs=len(rows) // 2, estimate=estimate, interval=(low, high))
-    if harm := _harm(fresh, rows, whole, arm):
+    if harm := _harm(screen, fresh, rows):
         return replace(described, state="refuted", obstacle=harm)
     finished = made == proposal.repeats
     if (finished and high < 0) or (estimate <= -plan.margin and (finished or high < 0) and estimate < 0):
@@ -135,19 +136,21 @@ def confirmation(screen: Ledger, proposal: Proposal, rounds: int | None = None) 
     return replace(described, state="unsettled", obstacle=obstacle)
 
 
-def _harm(fresh: Ledger, rows: Sequence[Row], whole: Arm, smaller: Arm) -> str | None:
+def _harm(screen: Ledger, fresh: Ledger, rows: Sequence[Row]) -> str | None:
     """What rules the smaller version out, whatever its total."""
-    plan = fresh.plan
+    plan, (whole, smaller) = fresh.plan, fresh.arms
     failed = {(r.arm, r.case) for r in rows if r.score is not None and r.score < plan.pass_at - PASS_SLACK}
     for case in plan.cases:
         if case.critical and (smaller.name, case.id) in failed and (whole.name, case.id) not in failed:
             return f"it failed the critical case {case.id}"
-    damaged = [plan.cases[case].id for case in Retests(fresh, fresh.arms[1]).labelled("damage")]
+    # The exact test has little power on a few votes, so a case that went from always to never counts too.
+    always = (whole.rates == 1) & (screen.named(whole.name).rates == 1)
+    never = (smaller.rates == 0) & (smaller.votes >= (1 if is_exact(screen) else FEWEST_REPEATS))
+    fallen = {*np.flatnonzero(always & never).tolist(), *Retests(fresh, smaller).labelled("damage")}
+    damaged = [plan.cases[case].id for case in sorted(fallen)]
     if len(damaged) > plan.allow_damage:
         return f"it damaged {count(len(damaged), 'case')} ({listing(damaged)})"
-    spend = compare_use(fresh, fresh.arms[0], fresh.arms[1], "cost") or compare_use(
-        fresh, fresh.arms[0], fresh.arms[1], "tokens"
-    )
+    spend = compare_use(fresh, whole, smaller, "cost") or compare_use(fresh, whole, smaller, "tokens")
     if spend and spend.interval and spend.interval[0] > 1 + plan.margin:
         return "it cost more than the whole version"
     return None

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fairtrial.cli import auditing, registering, schema, timing, trials
+from fairtrial.cli import auditing, registering, schema, skills, timing, trials
 from fairtrial.model.errors import FairtrialError
 from fairtrial.model.version import VERSION
 
@@ -25,6 +25,7 @@ for command in (
     trials.check,
     registering.register,
     trials.run,
+    skills.skill,
     timing.bench,
     trials.report,
     registering.regrade,

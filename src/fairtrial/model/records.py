@@ -4,6 +4,7 @@ from typing import Literal
 
 from fairtrial.model.agents import AgentPin
 from fairtrial.model.audit import Audited
+from fairtrial.model.breakdown import TriggerTrial
 from fairtrial.model.calls import Mark, Reply
 from fairtrial.model.findings import Finding
 from fairtrial.model.registration import Standing
@@ -85,6 +86,17 @@ class Proposal(Entry, frozen=True, kw_only=True, tag="proposal"):
 
 
 # What was seen apart from the attempts. A report carries these, so it can be recomputed from itself.
-Observation = Started | Stopped | Standing | RegradingRecord | Finding | Limit | AgentPin | Proposal | Audited
+Observation = (
+    Started
+    | Stopped
+    | Standing
+    | RegradingRecord
+    | Finding
+    | Limit
+    | AgentPin
+    | Proposal
+    | TriggerTrial
+    | Audited
+)
 
 Record = Attempt | Grade | Observation

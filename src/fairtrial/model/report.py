@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fairtrial.model.audit import Audit, SweepResult
+from fairtrial.model.breakdown import Breakdown
 from fairtrial.model.calls import Status, Usage
 from fairtrial.model.course import Looks
 from fairtrial.model.findings import Finding
@@ -249,6 +250,7 @@ class Report(Result, frozen=True, kw_only=True):
     kinds: tuple[Slice, ...] = ()
     skills: tuple[SkillResult, ...] = ()
     gates: tuple[GateResult, ...] = ()
+    breakdown: Breakdown | None = None
     trim: Trim | None = None
     audit: Audit | None = None
     sweep: SweepResult | None = None

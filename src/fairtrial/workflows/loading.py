@@ -14,6 +14,7 @@ from fairtrial.inputs.sources import Sources
 from fairtrial.model.calls import Grader, Subject
 from fairtrial.model.pieces import written_files
 from fairtrial.model.plan import Arm, Plan
+from fairtrial.model.records import Observation
 from fairtrial.model.value import digest
 from fairtrial.model.variants import Roster
 from fairtrial.subjects import Materials, make_subject
@@ -31,6 +32,8 @@ class Setup(NamedTuple):
     materials: Materials
     # Made by the caller, where the arms' subjects must share something.
     equipment: "Equipment | None" = None
+    # What the caller saw before the run, to be recorded with it.
+    noted: tuple[Observation, ...] = ()
 
 
 class Equipment(NamedTuple):

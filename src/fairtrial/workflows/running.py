@@ -97,6 +97,7 @@ async def _run(
     async with equipped(setup) as equipment:
         check_budget(setup.plan)
         observations = await preflight(setup.plan, *equipment, setup.materials.functions)
+        observations += setup.noted
         if approve and not approve(_to_approve(preview(setup, observations), setup, folder)):
             raise FairtrialError("Nothing was run.")
         with locked(folder):

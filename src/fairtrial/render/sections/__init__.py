@@ -4,6 +4,7 @@ from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
 from fairtrial.render.document import Section
 from fairtrial.render.sections import audit, cases, outcome, scores, standing
+from fairtrial.render.sections.breakdown import breakdown, matrix
 from fairtrial.render.sections.judge import judge
 from fairtrial.render.sections.looks import looks
 from fairtrial.render.sections.preview import preview_sections
@@ -18,6 +19,7 @@ _REPORT = (
     audit.sweep,
     scores.arms,
     scores.differences,
+    breakdown,
     audit.audit,
     looks,
     trim,
@@ -25,6 +27,7 @@ _REPORT = (
     cases.moved,
     scores.kinds,
     cases.skills,
+    matrix,
     scores.reliability,
     cases.every_case,
     outcome.configuration,

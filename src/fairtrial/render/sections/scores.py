@@ -25,7 +25,9 @@ def arms(report: Report) -> Iterator[Section]:
     }
     shown = {name: cell for name, cell in columns.items() if any(map(cell, report.arms))}
     rows = [[arm.name, *(cell(arm) or "-" for cell in shown.values())] for arm in report.arms]
-    yield Section("arms", "Arms", [Table(["", *shown], rows, "l" + "r" * len(shown))])
+    # Ablated arms come last, and have a table of their own.
+    brief = sum(not arm.is_reduction for arm in report.plan.arms) if report.trim else None
+    yield Section("arms", "Arms", [Table(["", *shown], rows, "l" + "r" * len(shown), brief)])
 
 
 def differences(report: Report) -> Iterator[Section]:
