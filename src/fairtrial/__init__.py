@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from fairtrial.model.version import VERSION
 
 if TYPE_CHECKING:
+    from fairtrial.model.curve import Curve
     from fairtrial.model.errors import FairtrialError, Unavailable
     from fairtrial.model.preview import Preview, Progress
     from fairtrial.model.report import Report
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from fairtrial.workflows.asserting import assert_outcome
     from fairtrial.workflows.auditing import audit
     from fairtrial.workflows.checking import check
+    from fairtrial.workflows.curves import curve
     from fairtrial.workflows.generating import generate, transform
     from fairtrial.workflows.registering import register
     from fairtrial.workflows.regrading import regrade
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 __version__ = VERSION
 __all__ = [
     "Answer",
+    "Curve",
     "FairtrialError",
     "Preview",
     "Progress",
@@ -40,6 +43,7 @@ __all__ = [
     "audit",
     "bench",
     "check",
+    "curve",
     "demo",
     "format_report",
     "generate",
@@ -56,6 +60,7 @@ __all__ = [
 # Imported on first use, so that `fairtrial --help` does not wait for numpy.
 _HOMES = {
     "Answer": "subjects.reported",
+    "Curve": "model.curve",
     "FairtrialError": "model.errors",
     "Preview": "model.preview",
     "Progress": "model.preview",
@@ -65,6 +70,7 @@ _HOMES = {
     "audit": "workflows.auditing",
     "bench": "workflows.timing",
     "check": "workflows.checking",
+    "curve": "workflows.curves",
     "demo": "workflows.starting",
     "format_report": "render",
     "generate": "workflows.generating",

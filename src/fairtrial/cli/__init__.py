@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fairtrial.cli import auditing, registering, schema, skills, timing, trials
+from fairtrial.cli import auditing, curve, registering, schema, skills, timing, trials
 from fairtrial.model.errors import FairtrialError
 from fairtrial.model.version import VERSION
 
@@ -33,6 +33,7 @@ for command in (
     app.command(cls=timing.BenchCommand if command is timing.bench else None)(command)
 for command in (auditing.audit, auditing.generate, auditing.transform, auditing.sweep):
     app.command()(command)
+app.command()(curve.curve)
 app.command()(schema.schema)
 
 

@@ -2,12 +2,13 @@
 
 import msgspec
 
+from fairtrial.model.curve import Curve
 from fairtrial.model.errors import bad_input
 from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
 from fairtrial.render.sections import sections_of
 
-Printable = Report | Preview
+Printable = Report | Preview | Curve
 
 
 def format_report(report: Printable, format: str = "terminal", *, details: bool = False) -> str:

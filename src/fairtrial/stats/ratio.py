@@ -50,7 +50,7 @@ def ratio_of_totals(before: Floats, after: Floats) -> tuple[float, Interval | No
     x, y = float(before.mean()), float(after.mean())
     if size < FEWEST_UNITS:
         return y / x, None
-    (xx, xy), (_, yy) = np.cov(before, after) * _t_critical(size - 1) ** 2 / size
+    (xx, xy), (_, yy) = np.cov(before, after) * t_critical(size - 1) ** 2 / size
     square, middle = x * x - xx, x * y - xy
     if square <= 0:
         return y / x, None
@@ -58,7 +58,7 @@ def ratio_of_totals(before: Floats, after: Floats) -> tuple[float, Interval | No
     return y / x, (max(float((middle - reach) / square), 0.0), float((middle + reach) / square))
 
 
-def _t_critical(freedom: int) -> float:
+def t_critical(freedom: int) -> float:
     """Student's 97.5% point by its Cornish-Fisher series: within 0.001 from five degrees of freedom."""
     terms = (
         (Z**3 + Z) / 4,

@@ -14,6 +14,7 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from pathlib import PurePath
 from typing import IO, NamedTuple
 
@@ -200,6 +201,7 @@ def _adopting() -> Iterator[None]:
         _set_subreaper(False)
 
 
+@cache
 def can_adopt() -> bool:
     return sys.platform == "linux" and _set_subreaper(False)
 

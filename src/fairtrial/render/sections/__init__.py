@@ -1,10 +1,12 @@
 """The sections of each kind of report, in reading order. Every format draws these same sections."""
 
+from fairtrial.model.curve import Curve
 from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
 from fairtrial.render.document import Section
 from fairtrial.render.sections import audit, cases, outcome, scores, standing
 from fairtrial.render.sections.breakdown import breakdown, matrix
+from fairtrial.render.sections.curve import curve_sections
 from fairtrial.render.sections.judge import judge
 from fairtrial.render.sections.looks import looks
 from fairtrial.render.sections.preview import preview_sections
@@ -35,7 +37,9 @@ _REPORT = (
 )
 
 
-def sections_of(report: Report | Preview) -> list[Section]:
+def sections_of(report: Report | Preview | Curve) -> list[Section]:
+    if isinstance(report, Curve):
+        return list(curve_sections(report))
     if isinstance(report, Preview):
         return list(preview_sections(report))
     if report.timing:

@@ -1,0 +1,172 @@
+"""A table of jobs: what each cost and whether it succeeded, in the order they were done."""
+
+import math
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from fairtrial.inputs.convert import FALSE_WORDS, TRUE_WORDS, Place, suggest
+from fairtrial.inputs.grids import Table, heading
+from fairtrial.inputs.tables import read_table
+from fairtrial.inputs.text import read_bytes
+from fairtrial.model.curve import Job
+from fairtrial.model.wording import shorten
+
+# Each in order of preference, as `heading` spells them.
+_COSTS = (
+    *("costusd", "cost", "totalcostusd", "totalcost", "usd", "dollars", "spend", "price"),
+    *("tokens", "totaltokens", "seconds", "duration", "durationms", "latency", "minutes", "hours"),
+)
+_SUCCESSES = (
+    "success",
+    "succeeded",
+    "successful",
+    "passed",
+    "pass",
+    "ok",
+    "correct",
+    "resolved",
+    "score",
+    "status",
+    "outcome",
+    "result",
+)
+_DATES = ("timestamp", "startedat", "createdat", "finishedat", "datetime", "date", "time")
+_COUNTERS = ("job", "jobnumber", "order", "sequence", "n")
+_OUTCOMES = {
+    **dict.fromkeys((*TRUE_WORDS, "ok", "success", "succeeded", "done", "completed", "correct"), True),
+    **dict.fromkeys((*FALSE_WORDS, "failure", "error", "timeout", "incorrect"), False),
+}
+_BLANKS = frozenset({"", "-", "na", "n/a", "null", "none", "nan", "unknown"})
+
+
+class Jobs(NamedTuple):
+    measure: str
+    series: dict[str, list[Job]]
+    notes: list[str]
+
+
+def read_jobs(path: Path, cost: str | None, success: str | None, order: str | None) -> Jobs:
+    named = [heading(name) for name in (cost, success, order) if name]
+    table = read_table(read_bytes(path), path, {*_COSTS, *_SUCCESSES, *_DATES, *_COUNTERS, *named})
+    if not table.lines:
+        raise Place(path).error(
+            "there are no jobs", "Write a header such as cost,success and one row for each job."
+        )
+    measure = _column(table, cost, _COSTS)
+    if measure is None:
+        fix = f"Name one with --cost: {', '.join(filter(None, table.columns))}."
+        raise Place(path).error("no column looks like a cost", fix)
+    outcome, arm, phase = (
+        _column(table, success, _SUCCESSES),
+        _column(table, None, ("arm",)),
+        _column(table, None, ("phase",)),
+    )
+    first = next(iter(table.columns.values()))
+    rows = [
+        row for row in range(len(table.lines)) if heading(first[row]) not in ("total", "grandtotal", "sum")
+    ]
+    # As in the CSV of a run, whose other phases are not a fair sample of its cases.
+    if phase and "screen" in table.columns[phase]:
+        rows = [row for row in rows if table.columns[phase][row] == "screen"]
+    notes: list[str] = []
+    ordered = _in_order(table, rows, order, notes)
+    series: dict[str, list[Job]] = {}
+    for row, spent in zip(ordered, _amounts(table, measure, ordered), strict=True):
+        succeeded = _succeeded(table, outcome, row) if outcome else None
+        if spent is not None and (succeeded is not None or not outcome):
+            name = table.columns[arm][row].strip() if arm else path.stem
+            series.setdefault(name, []).append(Job(cost=spent, succeeded=succeeded))
+    needed = measure + (f" or no {outcome}" if outcome else "")
+    if not series:
+        raise Place(path).error(f"every row has no {needed}", "Fill them in.")
+    if left_out := len(rows) - sum(map(len, series.values())):
+        notes.append(f"Rows with no {needed} ({left_out:,}) are left out.")
+    return Jobs(measure, series, notes)
+
+
+def _column(table: Table, asked: str | None, usual: Sequence[str]) -> str | None:
+    by_heading = {heading(name): name for name in table.columns}
+    if asked is None:
+        filled = {key: name for key, name in by_heading.items() if any(table.columns[name])}
+        return next((filled[key] for key in usual if key in filled), None)
+    if asked not in table.columns and heading(asked) not in by_heading:
+        raise Place(table.file).error(f'there is no column "{asked}"', suggest(asked, table.columns))
+    return asked if asked in table.columns else by_heading[heading(asked)]
+
+
+def _amounts(table: Table, column: str, rows: Sequence[int]) -> list[float | None]:
+    cells = [re.sub(r"[\s$€£¥']", "", table.columns[column][row]) for row in rows]
+    # One comma that cannot be a thousands mark settles it for the column.
+    decimal_comma = any(re.search(r"^0,|,(\d{1,2}|\d{4,})$|\.\d{3},", cell) for cell in cells)
+    amounts: list[float | None] = []
+    for row, cell in zip(rows, cells, strict=True):
+        if decimal_comma and ("," in cell or re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", cell)):
+            cell = cell.replace(".", "").replace(",", ".")
+        amount = _number(cell.replace(",", ""))
+        if cell.casefold() not in _BLANKS and (amount is None or not 0 <= amount < 1e100):
+            problem = f'"{shorten(table.columns[column][row], 40)}" is not a cost'
+            raise table.place(row, column).error(
+                problem, "Write a number that is zero or more, or leave it empty."
+            )
+        amounts.append(amount)
+    return amounts
+
+
+def _number(cell: str) -> float | None:
+    try:
+        number = float(cell)
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _succeeded(table: Table, column: str, row: int) -> bool | None:
+    cell = table.columns[column][row].strip().casefold()
+    if cell in _BLANKS or cell in _OUTCOMES:
+        return _OUTCOMES.get(cell)
+    score = _number(cell.replace(",", "."))
+    if score is None or not 0 <= score <= 1:
+        fix = "Write true or false, or a score where 1 is a success, or name another column with --success."
+        raise table.place(row, column).error(f'"{shorten(cell, 40)}" is neither a success nor a failure', fix)
+    return score == 1
+
+
+def _moment(cell: str) -> float | None:
+    try:
+        moment = datetime.fromisoformat(cell.strip())
+    except ValueError:
+        return None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def _in_order(table: Table, rows: list[int], asked: str | None, notes: list[str]) -> list[int]:
+    """Exports often put the newest job first, which would turn a falling cost into a rising one."""
+    for column in filter(None, (_column(table, asked, _DATES), _column(table, asked, _COUNTERS))):
+        cells = [table.columns[column][row] for row in rows]
+        keys = [_moment(cell) if _number(cell) is None else _number(cell) for cell in cells]
+        places = [key for key in keys if key is not None]
+        if asked and len(places) < len(keys):
+            problem = f'"{shorten(cells[keys.index(None)], 40)}" cannot be put in order'
+            raise table.place(rows[keys.index(None)], column).error(
+                problem, "Write a number, or a date like 2026-03-31."
+            )
+        if not places or len(places) < len(keys) or not (asked or _tells_order(column, cells, places)):
+            continue
+        ranks = range(len(rows))
+        # Jobs of one day keep their order, whichever way the file runs.
+        backwards = places[0] > places[-1] and places == sorted(places, reverse=True)
+        ordered = [rows[rank] for rank in sorted(ranks[::-1] if backwards else ranks, key=places.__getitem__)]
+        if ordered != rows:
+            notes.append(f'The rows were put in the order of "{column}".')
+        return ordered
+    return rows
+
+
+def _tells_order(column: str, cells: Sequence[str], places: Sequence[float]) -> bool:
+    """A "time" may be a duration and a "job" may be an arbitrary id, so the values must bear the name out."""
+    if heading(column) in _DATES:
+        return _number(cells[0]) is None or heading(column) != "time"
+    return len(set(places)) == len(places) == max(places) - min(places) + 1

@@ -1,0 +1,64 @@
+"""`curve`: Wright's law, fitted to a table of jobs or to a run."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from fairtrial.analysis.curve import learning_curve
+from fairtrial.analysis.ledger import PASS_SLACK
+from fairtrial.inputs.jobs import Jobs, read_jobs
+from fairtrial.model.curve import Curve, Job
+from fairtrial.model.errors import bad_input
+from fairtrial.model.report import Report
+from fairtrial.workflows.loading import PathName
+from fairtrial.workflows.reporting import report
+
+_MEASURES = ("cost_usd", "tokens", "seconds")
+
+
+def curve(
+    source: PathName | Report,
+    *,
+    cost: str | None = None,
+    success: str | None = None,
+    order: str | None = None,
+    before: int = 0,
+) -> Curve:
+    """The change in cost for each doubling of volume, in a table of jobs, a run folder or a report.
+
+    `cost`, `success` and `order` name columns where they cannot be guessed. `before` counts the jobs that
+    were done before the first one given.
+    """
+    if not 0 <= before < 2**53:
+        raise bad_input("--before", f"{before} is not a count of jobs", "Give zero or more.")
+    name = (source.folder or "report") if isinstance(source, Report) else str(source)
+    if isinstance(source, Report) or Path(source).is_dir():
+        if success or order:
+            raise bad_input(
+                name, "a run knows its own order and successes", "Leave out --success and --order."
+            )
+        jobs = _jobs_of(source if isinstance(source, Report) else report(source), cost, name)
+    else:
+        jobs = read_jobs(Path(source), cost, success, order)
+    return learning_curve(name, jobs.measure, jobs.series, before, jobs.notes)
+
+
+def _jobs_of(run: Report, cost: str | None, name: str) -> Jobs:
+    """Each arm's planned attempts in run order. Retests are left out, since they dwell on the hard cases."""
+    arms = [arm.name for arm in run.plan.arms if arm.role != "twin"]
+    rows = [
+        row for row in run.attempts if row.phase == "screen" and row.status != "error" and row.arm in arms
+    ]
+    known = [m for m in _MEASURES if any(getattr(row, m) for row in rows)]
+    measure = {"cost": "cost_usd", None: known[0] if known else "cost"}.get(cost, cost)
+    if measure is None or measure not in known:
+        fix = f"Use --cost with one of: {', '.join(known)}." if known else "Finish the run first."
+        raise bad_input(name, f"this run has no {measure}", fix)
+    series: dict[str, list[Job]] = defaultdict(list)
+    for row in rows:
+        if (spent := getattr(row, measure)) is not None and row.score is not None:
+            series[row.arm].append(Job(cost=spent, succeeded=row.score >= run.plan.pass_at - PASS_SLACK))
+    if not series:
+        raise bad_input(name, f"no attempt has both a grade and {measure}", "Finish the run first.")
+    left_out = len(rows) - sum(map(len, series.values()))
+    notes = [f"Attempts with no grade or no {measure} ({left_out:,}) are left out."] if left_out else []
+    return Jobs(measure, {arm: series[arm] for arm in arms if arm in series}, notes)
