@@ -21,7 +21,7 @@ from fairtrial.analysis.resources import compare_resources
 from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.rows import split_records
 from fairtrial.analysis.scores import compare_scores, side_comparisons
-from fairtrial.analysis.standing import with_standing
+from fairtrial.analysis.standing import current_findings, with_standing
 from fairtrial.analysis.stopping import course_limits, extension_findings, looks_of
 from fairtrial.analysis.sweep import with_sweep
 from fairtrial.analysis.timing import with_timings
@@ -50,7 +50,7 @@ def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report,
     plan = ledger.plan
     last = next((seen for seen in reversed(observations) if isinstance(seen, Started | Stopped)), None)
     stop = last if isinstance(last, Stopped) else None
-    noted = [seen for seen in observations if isinstance(seen, Finding)]
+    noted = current_findings(observations)
     report = Report(
         claim=plan.claim,
         evidence=_evidence(ledger),

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from fairtrial.model.course import Size
 from fairtrial.model.plan import Plan
@@ -45,6 +46,17 @@ def why_no_early_stop(plan: Plan) -> str | None:
 
 def sizes_of(plan: Plan) -> tuple[Size, ...]:
     return (*plan.earlier, Size(cases=len(plan.cases), repeats=plan.repeats))
+
+
+def at_size(plan: Plan, extensions: int) -> Plan:
+    """The plan as it was after so many extensions."""
+    size = sizes_of(plan)[extensions]
+    cases = plan.cases[: size.cases]
+    arms = tuple(
+        replace(arm, cases=() if arm.cases[: size.cases] == cases else arm.cases[: size.cases])
+        for arm in plan.arms
+    )
+    return replace(plan, cases=cases, arms=arms, repeats=size.repeats, earlier=plan.earlier[:extensions])
 
 
 def room_of(plan: Plan) -> Size:

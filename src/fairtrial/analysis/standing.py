@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import asdict, replace
 
+from fairtrial.analysis.course import at_size, sizes_of
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Observation
-from fairtrial.model.registration import Standing
+from fairtrial.model.registration import Outgrown, Standing
 from fairtrial.model.regrading import Regraded, Regrading, RegradingRecord, Remark
 from fairtrial.model.report import Cost, PostHoc, Report, Row
 from fairtrial.model.wording import count, listing
 
 Analyse = Callable[[Plan, Sequence[Row], Sequence[Observation]], Report]
 
+_ABOUT_GRADING = ("grader-fragile", "unanswerable")
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 
 
@@ -27,13 +29,47 @@ def with_standing(report: Report, analyse: Analyse) -> Report:
     registered = standing is not None and not standing.exploratory
     remarks = [seen for seen in report.observations if isinstance(seen, Remark)]
     post_hoc = tuple(_post_hoc(report, regrading, remarks, analyse) for regrading in regradings)
-    return replace(
+    report = replace(
         report,
         registered=registered,
         standing=standing,
         post_hoc=post_hoc,
         findings=(*report.findings, *_standing_findings(standing), *_post_hoc_findings(post_hoc, registered)),
         cost=report.cost and _with_regrading(report.cost, remarks),
+    )
+    outgrown = next((seen for seen in report.observations if isinstance(seen, Outgrown)), None)
+    return _as_registered(report, outgrown, analyse) if outgrown else report
+
+
+def current_findings(observations: Sequence[Observation]) -> list[Finding]:
+    """What was noted outside the attempts, less what was said of keys and graders since replaced."""
+    noted: list[Finding] = []
+    for seen in observations:
+        if isinstance(seen, Finding):
+            noted.append(seen)
+        elif isinstance(seen, Regraded) and seen.replaced:
+            noted = [finding for finding in noted if finding.code not in _ABOUT_GRADING]
+    return noted
+
+
+def _as_registered(report: Report, outgrown: Outgrown, analyse: Analyse) -> Report:
+    """The decision from the registered attempts alone, with that of all the attempts beside it."""
+    earlier = report.observations[: report.observations.index(outgrown)]
+    own = [seen for seen in earlier if not isinstance(seen, RegradingRecord)]
+    first = analyse(at_size(report.plan, outgrown.extensions), report.attempts[: outgrown.attempts], own)
+    size = sizes_of(report.plan)[-1]
+    entry = PostHoc(
+        number=0,
+        at=outgrown.at,
+        changes=(f"the size to {count(size.cases, 'case')} × {size.repeats:,}",),
+        dropped=(),
+        rescored=0,
+        replaced=None,
+        added_attempts=len(report.attempts) - outgrown.attempts,
+    )
+    post_hoc = (_with_result(entry, report), *report.post_hoc)
+    return replace(
+        report, decision=first.decision, evidence=first.evidence, gates=first.gates, post_hoc=post_hoc
     )
 
 
@@ -64,10 +100,14 @@ def _post_hoc(report: Report, regrading: Regrading, remarks: list[Remark], analy
             row, score=mark.score, fields=mark.fields or None, error=mark.error, judging=mark.judging
         )
 
-    others = [seen for seen in report.observations if not isinstance(seen, RegradingRecord)]
+    others = [seen for seen in report.observations if not isinstance(seen, RegradingRecord | Outgrown)]
     result = analyse(
         replace(report.plan, **asdict(regrading.rules)), list(map(regraded, report.attempts)), others
     )
+    return _with_result(entry, result)
+
+
+def _with_result(entry: PostHoc, result: Report) -> PostHoc:
     comparison = next(iter(result.comparisons), None)
     return replace(
         entry, decision=result.decision, arms=result.arms, gates=result.gates, comparison=comparison

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
@@ -12,6 +13,7 @@ from fairtrial.graders.workspace import WORKSPACE
 from fairtrial.model.calls import Mark, Submission
 from fairtrial.model.graders import Verifier
 from fairtrial.model.wording import shorten
+from fairtrial.system.bubblewrap import Confinement, bubblewrap_trouble, confined
 from fairtrial.system.processes import Finished, run_process, shell_command
 from fairtrial.system.secrets import is_secret_name
 
@@ -38,15 +40,29 @@ class VerifierGrader:
                 await asyncio.to_thread(self._stage, submission.artifacts, copy)
                 case.write_text(json.dumps({"id": key.id, "input": key.input, "expected": key.expected}))
                 done = await run_process(
-                    self._argv,
+                    self._confined(copy) if submission.artifacts else self._argv,
                     stdin=submission.reply.output.encode(),
                     cwd=copy,
-                    env=self._env | {"FAIRTRIAL_CASE": str(case), "PWD": str(copy)},
+                    env=self._env | {"FAIRTRIAL_CASE": str(case), "PWD": str(copy), "TMPDIR": scratch},
                     timeout=self._spec.timeout,
                 )
             except (OSError, ValueError) as error:
                 return Mark(error=f"the verifier could not start ({shorten(str(error))})")
         return self._mark(done)
+
+    def _confined(self, copy: Path) -> list[str]:
+        if self._spec.sandbox == "off" or bubblewrap_trouble():
+            return self._argv
+        # The sandbox has its own /tmp, where the user's tools may well be installed.
+        programs = [Path(folder) for folder in self._env.get("PATH", "").split(os.pathsep)]
+        programs += [Path(word).parent for word in self._spec.words()[:1]]
+        tools = [
+            folder.parent if folder.name == "bin" else folder for folder in programs if folder.is_absolute()
+        ]
+        readable = [path for path in (*tools, Path(sys.prefix), Path(sys.base_prefix)) if path != path.parent]
+        # Through a shell, whose 127 tells a missing program from failed work; bubblewrap would say 1.
+        argv = [*shell_command('exec "$@"'), "sh", *self._argv]
+        return confined(argv, Confinement(writable=[copy.parent], readable=readable), copy.resolve())
 
     def _stage(self, artifacts: Path | None, copy: Path) -> None:
         if artifacts is None:

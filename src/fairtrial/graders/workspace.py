@@ -83,8 +83,10 @@ class ToolGrader:
 
 
 def tool_calls(artifacts: Path | None) -> list[ToolCall] | None:
+    if artifacts is None:
+        return None
     try:
-        return artifacts and msgspec.json.Decoder(ToolCall).decode_lines((artifacts / TOOLS).read_bytes())
+        return msgspec.json.Decoder(ToolCall).decode_lines((artifacts / TOOLS).read_bytes())
     except (OSError, ValueError):
         return None
 

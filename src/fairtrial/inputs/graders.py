@@ -1,8 +1,6 @@
 """Checking the graders that read artifacts or call a judge, and pinning the files that they use."""
 
-import contextlib
 import re
-import shlex
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
@@ -121,7 +119,7 @@ def _check_unseen(spec: Verifier, case: Case, plan: Plan, sources: Sources, plac
     given = _named_by(case.files, sources)
     if spec.files is None:
         # Either guess could be wrong: a missing verifier fails every arm, and a restored file undoes the work.
-        for word in _words(spec):
+        for word in spec.words():
             if _SCRIPT.fullmatch(word) and (sources.root / word).is_file() and word not in given:
                 fix = f"Add files: [{word}] to bring it along, or files: [] if the agent is to write it."
                 raise place.error(
@@ -141,9 +139,3 @@ def _named_by(references: tuple[str, ...], sources: Sources) -> dict[str, str]:
     folders = tuple(f"{reference}/" for reference in references)
     known = sources.digests.items() if references else ()
     return {name: sha for name, sha in known if name in references or name.startswith(folders)}
-
-
-def _words(spec: Verifier) -> list[str]:
-    with contextlib.suppress(ValueError):
-        return shlex.split(spec.run) if isinstance(spec.run, str) else list(spec.run)
-    return []

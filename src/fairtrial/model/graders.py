@@ -1,5 +1,6 @@
 """Grader settings, as a plan or a case's `checks` states them."""
 
+import shlex
 from typing import Literal
 
 from fairtrial.model.subjects import SubjectSpec
@@ -84,6 +85,14 @@ class Verifier(GraderSettings, frozen=True, kw_only=True, tag="command"):
     run: str | tuple[str, ...]
     files: tuple[str, ...] | None = None
     timeout: Positive = 300.0
+    # On an agent's work it has no network and writes only to the copy, where bubblewrap can see to that.
+    sandbox: Literal["on", "off"] = "on"
+
+    def words(self) -> list[str]:
+        try:
+            return shlex.split(self.run) if isinstance(self.run, str) else list(self.run)
+        except ValueError:  # the shell will say what is wrong with its quotes
+            return []
 
 
 class Judge(GraderSettings, frozen=True, kw_only=True, tag="judge"):

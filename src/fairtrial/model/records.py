@@ -7,7 +7,7 @@ from fairtrial.model.audit import Audited
 from fairtrial.model.breakdown import TriggerTrial
 from fairtrial.model.calls import Mark, Reply
 from fairtrial.model.findings import Finding
-from fairtrial.model.registration import Standing
+from fairtrial.model.registration import Outgrown, Standing
 from fairtrial.model.regrading import RegradingRecord
 from fairtrial.model.value import Setting
 from fairtrial.model.version import FORMAT, VERSION
@@ -90,6 +90,7 @@ Observation = (
     Started
     | Stopped
     | Standing
+    | Outgrown
     | RegradingRecord
     | Finding
     | Limit

@@ -3,6 +3,7 @@
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from fairtrial.model.plan import Plan
 from fairtrial.model.value import Value, digest
@@ -56,6 +57,15 @@ class Standing(Value, frozen=True, kw_only=True, tag="standing", tag_field="reco
     commit: str | None = None
 
 
+class Outgrown(Value, frozen=True, kw_only=True, tag="outgrown", tag_field="record"):
+    """Written when a registered run is extended further than its registration provided for."""
+
+    at: str
+    # How many attempts the registered decision rests on, and how many extensions came before this one.
+    attempts: int
+    extensions: int
+
+
 class Registered(Value, frozen=True, kw_only=True):
     """What `register` did."""
 
@@ -70,7 +80,8 @@ def terms_of(plan: Plan) -> Terms:
     rules = plan.substance() | ({} if plan.seed is None else {"seed": plan.seed})
     files = rules.pop("sources")
     del rules["cases"], rules["arms"]
-    arms = {arm.name: digest(arm) for arm in plan.arms}
+    # An arm's own digest adds only its cases and code, which are named apart.
+    arms = {arm.name: digest(replace(arm, digest="")) for arm in plan.arms}
     # Through JSON, so that tuples compare equal to the lists of a lock file.
     return Terms(
         rules=msgspec.json.decode(msgspec.json.encode(rules)),
@@ -81,7 +92,7 @@ def terms_of(plan: Plan) -> Terms:
 
 
 def changes_between(before: Terms, after: Terms) -> list[str]:
-    """Each difference in a few words: rules first, then files, then what no file explains."""
+    """Each difference in a few words: rules, then files, then arms."""
     rules = [
         _changed_rule(name, before.rules.get(name), after.rules.get(name))
         for name in _differing(before.rules, after.rules)
@@ -92,10 +103,8 @@ def changes_between(before: Terms, after: Terms) -> list[str]:
         for name in _differing(before.arms, after.arms)
         if name != "twin"
     ]
-    if before.cases != after.cases:
-        # Arms are given the cases, so they all differ too.
-        return [*rules, *(files or ["the cases"])]
-    return [*rules, *files, *arms]
+    cases = ["the cases"] if before.cases != after.cases and not files else []
+    return [*rules, *files, *cases, *arms]
 
 
 def _differing(before: dict[str, Any], after: dict[str, Any]) -> list[str]:

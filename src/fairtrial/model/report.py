@@ -216,7 +216,7 @@ class GateResult(Value, frozen=True, kw_only=True):
 
 
 class PostHoc(Value, frozen=True, kw_only=True):
-    """One regrading after the result was known."""
+    """A regrading, or an unplanned extension of a registered run, after the result was known."""
 
     number: int
     at: str
@@ -224,6 +224,7 @@ class PostHoc(Value, frozen=True, kw_only=True):
     dropped: tuple[str, ...]
     # How many attempts got another score. None while it is unfinished.
     rescored: int | None
+    added_attempts: int = 0
     # Where its marks became the run's grades, the outcome before that. Otherwise its own result follows.
     replaced: str | None
     decision: Decision | None = None

@@ -10,6 +10,7 @@ from fairtrial.preflight.cases import audit_plan
 from fairtrial.preflight.dials import several_dials
 from fairtrial.preflight.skills import check_skills
 from fairtrial.preflight.timing import timing_limits
+from fairtrial.preflight.verifiers import verifier_limits
 from fairtrial.system.functions import Functions
 
 
@@ -21,6 +22,7 @@ async def preflight(
     return [
         *check_arms(plan),
         *check_skill_names(plan),
+        *verifier_limits(plan),
         *check_skills(plan),
         *several_dials(plan),
         *await audit_plan(plan, functions),

@@ -58,7 +58,9 @@ def _terms_run(plan: Plan, registered: Terms) -> Terms:
     if len(first.cases) == len(plan.cases):
         return terms
     # Added cases changed their files and may have brought others. The first cases are compared as read.
-    code = {name: sha for name, sha in terms.files.items() if name.endswith(".py") and name in registered.files}
+    code = {
+        name: sha for name, sha in terms.files.items() if name.endswith(".py") and name in registered.files
+    }
     return replace(terms, files=registered.files | code)
 
 
@@ -69,15 +71,23 @@ def _against_lock(
         yield f"{lock.name} has since been replaced, and names this registration as an earlier one."
     elif found != registration:
         changed = listing(changes_between(found.terms, registration.terms), 8) or "when or where it was made"
-        yield _contradiction(f"{lock} is not the registration that the run carries. They differ in: {changed}.")
+        yield _contradiction(
+            f"{lock} is not the registration that the run carries. They differ in: {changed}."
+        )
         return
     else:
         yield f"{lock.name} is that registration."
-    if edited := [name for name, sha in registration.terms.files.items() if _is_edited(lock.parent / name, sha)]:
+    if edited := [
+        name for name, sha in registration.terms.files.items() if _is_edited(lock.parent / name, sha)
+    ]:
         yield f"Edited since, beside the lock file: {listing(edited, 8)}."
     terms = digest(registration.terms)
-    runs = sum(run.terms == terms and not run.exploratory for run in logged_runs(log_path(lock.parent / found.plan)))
-    yield f"This is run {standing.run:,}" + (f" of {count(runs, 'logged run')}." if runs else " by its own account.")
+    runs = sum(
+        run.terms == terms and not run.exploratory for run in logged_runs(log_path(lock.parent / found.plan))
+    )
+    yield f"This is run {standing.run:,}" + (
+        f" of {count(runs, 'logged run')}." if runs else " by its own account."
+    )
     yield from _against_commit(standing.commit, registration, lock)
 
 
@@ -92,7 +102,9 @@ def _against_commit(commit: str | None, registration: Registration, lock: Path) 
         yield f"The run names commit {commit[:12]}, where this checkout cannot find the lock file."
     elif parse_lock(held.encode(), f"{lock.name} in commit {commit[:12]}") != registration:
         yield _contradiction(f"Commit {commit[:12]} holds another registration than the run says it does.")
-    elif branches := asked(lock.parent, "branch", "--remotes", "--format=%(refname:short)", "--contains", commit):
+    elif branches := asked(
+        lock.parent, "branch", "--remotes", "--format=%(refname:short)", "--contains", commit
+    ):
         yield f"Commit {commit[:12]} holds it and is on {listing(branches.split())}; the host knows since when."
     else:
         yield f"Commit {commit[:12]} holds it, but is on no remote branch known here."
@@ -106,4 +118,6 @@ def _is_edited(path: Path, sha: str) -> bool:
 
 
 def _contradiction(problem: str) -> Finding:
-    return Finding(code="registration-changed", blocking=True, message=f"{problem} Treat the run as unregistered.")
+    return Finding(
+        code="registration-changed", blocking=True, message=f"{problem} Treat the run as unregistered."
+    )

@@ -4,13 +4,14 @@ import contextlib
 from collections.abc import Collection, Iterable
 
 import msgspec
+from msgspec.structs import replace
 
 from fairtrial.graders import PlanGrader
 from fairtrial.model.calls import Subject, Usage
 from fairtrial.model.cases import Case
 from fairtrial.model.graders import Judge
 from fairtrial.model.plan import Plan, Role
-from fairtrial.model.subjects import ChatModel, SubjectSpec
+from fairtrial.model.subjects import Agent, ChatModel, SubjectSpec
 from fairtrial.subjects import Materials, make_subject
 from fairtrial.subjects.prices import pricing_of
 
@@ -28,7 +29,9 @@ def grader_of(
     def judge(spec: SubjectSpec) -> Subject:
         key = msgspec.json.encode(spec)
         if key not in made:
-            made[key] = make_subject(spec, (), materials)
+            # With tools, an agent could look for the run folder and see which arm it is judging.
+            blind = replace(spec, tools=()) if isinstance(spec, Agent) else spec
+            made[key] = make_subject(blind, (), materials)
             stack.push_async_callback(made[key].close)
         return made[key]
 

@@ -1,15 +1,23 @@
 """`register`: freeze a plan and everything it depends on, and hold its runs to that."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from fairtrial.analysis.course import is_provided_for, sizes_of
 from fairtrial.model.errors import FairtrialError, bad_input
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Attempt, Observation
-from fairtrial.model.registration import Registered, Registration, Standing, changes_between, terms_of
+from fairtrial.model.registration import (
+    Outgrown,
+    Registered,
+    Registration,
+    Standing,
+    changes_between,
+    terms_of,
+)
 from fairtrial.model.value import digest
 from fairtrial.model.version import VERSION
 from fairtrial.model.wording import listing, shorten
@@ -77,6 +85,16 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def _outgrown(folder: Path, plan: Plan) -> Iterator[Outgrown]:
+    if is_provided_for(plan, sizes_of(plan)[-1]):
+        return
+    records = list(read_records(folder))
+    registered = any(isinstance(record, Standing) and not record.exploratory for record in records)
+    if registered and not any(isinstance(record, Outgrown) for record in records):
+        attempts = sum(isinstance(record, Attempt) for record in records)
+        yield Outgrown(at=now(), attempts=attempts, extensions=len(plan.earlier) - 1)
+
+
 class Enrolment:
     """A run that is about to begin, held against its plan's registration, if there is one."""
 
@@ -118,8 +136,10 @@ class Enrolment:
             problem = f"the run in it did not begin as the {wanted} run that this would be"
             raise bad_input(folder, problem, "Name a new folder with --out, or repeat its first command.")
 
-    def begin(self, folder: Path, observations: Sequence[Observation]) -> list[Standing]:
-        """The record that a new run starts with."""
+    def begin(self, folder: Path, plan: Plan, observations: Sequence[Observation]) -> list[Observation]:
+        """The record that a new run starts with, or that marks where its registration ends."""
+        if plan.earlier:
+            return list(_outgrown(folder, plan))
         if not (self._registration or self._exploratory):
             return []
         if any(isinstance(record, Standing | Attempt) for record in read_records(folder)):

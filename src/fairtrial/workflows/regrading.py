@@ -15,6 +15,7 @@ from fairtrial.model.report import Report
 from fairtrial.model.subjects import Command, Function
 from fairtrial.model.value import digest
 from fairtrial.model.wording import shorten
+from fairtrial.preflight.cases import audit_plan
 from fairtrial.runner.control import RESUME
 from fairtrial.runner.grading import Grading
 from fairtrial.runner.regrading import Regrader
@@ -103,6 +104,9 @@ async def _regrade(
             _adopt(regrader, must_store)
             write_plan(folder, plan)
         must_store(Regraded(number=start.number, rescored=rescored, replaced=replaced))
+        # What the free checks said of the old keys and graders no longer holds.
+        for observation in await audit_plan(plan, present.materials.functions) if replaced else ():
+            must_store(observation)
 
 
 def _start(
@@ -122,7 +126,7 @@ def _start(
 
 def _rescored(before: Report, regrader: Regrader) -> int:
     old = {(row.phase, row.case, row.arm, row.repeat): row.score for row in before.attempts}
-    marks = [(old[slot], mark) for slot, mark in regrader.marks.items() if slot in old]  # type: ignore[index]
+    marks = [(old[slot], mark) for slot, mark in regrader.marks.items() if slot in old]
     lost = Counter(mark.error or "" for score, mark in marks if mark.score is None and score is not None)
     if lost.total() > _MOST_LOST * len(marks):
         cause = shorten(lost.most_common(1)[0][0], 500).rstrip(".")

@@ -103,7 +103,7 @@ async def _run(
         with locked(folder):
             plan = take_up(folder, setup.plan)
             if enrolment:
-                observations = [*enrolment.begin(folder, observations), *observations]
+                observations = [*enrolment.begin(folder, plan, observations), *observations]
             with open_journal(folder) as journal:
 
                 def store(record: Record) -> str | None:

@@ -20,7 +20,7 @@ def registration(report: Report) -> Iterator[Section]:
 
 
 def post_hoc(report: Report) -> Iterator[Section]:
-    facts = [(f"Post-hoc {entry.number}", f"{_cause(entry)}: {_effect(entry)}") for entry in report.post_hoc]
+    facts = [("Post-hoc", f"{_cause(entry)}: {_effect(entry)}") for entry in report.post_hoc]
     if facts:
         yield Section("post-hoc", "After the result was known", [Facts(facts, "unsure")])
 
@@ -35,6 +35,8 @@ def _effect(entry: PostHoc) -> str:
     if entry.rescored is None:
         return "not finished."
     rescored = f"{count(entry.rescored, 'score')} changed"
+    if entry.added_attempts:
+        rescored = f"{count(entry.added_attempts, 'more attempt')}, which the tables below include"
     if entry.decision is None:
         return f"{rescored}, and this report uses the new grades. The outcome had been {entry.replaced}."
     rates = [
