@@ -3,6 +3,7 @@
 Commands import their workflow when they run, so that --help stays quick.
 """
 
+import gc
 import sys
 from typing import Annotated
 
@@ -56,6 +57,8 @@ def _options(
 
 
 def main() -> None:
+    # A run keeps every record and makes few cycles, so frequent collections only walk the same objects again.
+    gc.set_threshold(100_000, 20, 100)
     try:
         app(prog_name="fairtrial")
     except FairtrialError as error:

@@ -80,6 +80,10 @@ def run(
     exploratory: Annotated[
         bool, typer.Option("--exploratory", help="Run a changed registered plan, labelled so.")
     ] = False,
+    cluster: Annotated[
+        str | None,
+        typer.Option("--cluster", metavar="ADDRESS", help='A Dask scheduler to run on, or "local".'),
+    ] = None,
 ) -> None:
     """Run a trial, or resume its unfinished run.
 
@@ -95,6 +99,7 @@ def run(
             quick=quick,
             extend=extend,
             exploratory=exploratory,
+            cluster=cluster,
             approve=approval(yes),
             on_progress=on_progress,
         )

@@ -1,7 +1,6 @@
 """A plan's `subject` and `arms` into resolved arms."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -10,9 +9,9 @@ import msgspec
 
 from fairtrial.inputs.agents import pin_agent
 from fairtrial.inputs.cases import Bank, read_cases
+from fairtrial.inputs.code import pin_command, pin_function
 from fairtrial.inputs.convert import Place, build, convert, suggest
 from fairtrial.inputs.documents import LocatedMap
-from fairtrial.inputs.imports import module_files, pin_with_imports
 from fairtrial.inputs.skills import read_skills
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.cases import Case, Skill
@@ -22,7 +21,6 @@ from fairtrial.model.value import digest
 from fairtrial.system.secrets import is_secret_name
 
 _ARM_KEYS = ("role", "cases")
-_SCRIPT = re.compile(r"[^\n]{1,200}\.(py|sh|js|mjs|ts|rb|pl)")
 
 
 def read_arms(
@@ -151,39 +149,7 @@ def _seen_by_subject(
     if isinstance(subject, Function):
         settings["code"] = pin_function(subject.function, sources, place)
     if isinstance(subject, Command):
-        settings["code"] = _pin_command(subject, sources)
+        settings["code"] = pin_command(subject.run, sources)
     only_listed = isinstance(subject, Router | ChatModel) and all(case.is_trigger for case in cases)
     shown = [(skill.name, skill.description) for skill in skills] if only_listed else skills
     return settings, shown, [(case.input, case.files) for case in cases]
-
-
-def pin_function(reference: str, sources: Sources, place: Place) -> str | None:
-    source = reference.rpartition(":")[0]
-    if not source.endswith(".py"):
-        for module in module_files(sources.root, source) if source.replace(".", "").isidentifier() else ():
-            pin_with_imports(module, sources.root, sources)
-        return None
-    if not sources.path(source).is_file():
-        raise place.error(f"{sources.path(source)} does not exist", "Give its path from the plan's folder.")
-    pin_with_imports(sources.path(source), sources.path(source).parent, sources)
-    return sources.digests[sources.name_of(sources.path(source))]
-
-
-def pin_subject(subject: SubjectSpec, sources: Sources, place: Place) -> None:
-    """Check a subject that is no arm's, such as a judge, and pin its code."""
-    _refuse_secrets(subject, {}, place)
-    _seen_by_subject(subject, (), (), sources, place)
-
-
-def _pin_command(command: Command, sources: Sources) -> list[str]:
-    """Digests of the scripts beside the plan that the command names, so that an edit to them is noticed.
-
-    Other files are left alone: the command may be writing to them.
-    """
-    try:
-        words = shlex.split(command.run) if isinstance(command.run, str) else list(command.run)
-    except ValueError:
-        return []
-    scripts = [word for word in words if _SCRIPT.fullmatch(word)]
-    scripts += [word for word in words[:1] if word.startswith(("./", "../"))]
-    return [digest(sources.read(sources.root / word)) for word in scripts if (sources.root / word).is_file()]

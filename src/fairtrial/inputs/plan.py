@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import msgspec
 
 from fairtrial.inputs.ablation import with_reductions
-from fairtrial.inputs.arms import pin_function, read_arms
+from fairtrial.inputs.arms import read_arms
 from fairtrial.inputs.cases import Bank, cases_from, read_cases
 from fairtrial.inputs.claims import check_claim
+from fairtrial.inputs.code import pin_function
 from fairtrial.inputs.convert import Place, build, fields_of, suggest
 from fairtrial.inputs.documents import LocatedMap, parse_yaml
 from fairtrial.inputs.graders import with_pinned_graders

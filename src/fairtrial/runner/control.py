@@ -10,6 +10,7 @@ from fairtrial.model.plan import Plan
 from fairtrial.model.preview import Progress
 from fairtrial.model.records import Attempt, Grade, Record, Slot
 from fairtrial.model.wording import dollars, shorten
+from fairtrial.runner.pace import Pace
 
 StopReason = Literal["budget", "interrupted", "fault"]
 
@@ -34,6 +35,7 @@ class Control:
         self.stop_reason: StopReason | None = None
         self.stop_message: str | None = None
         self.first_reply = asyncio.Event()
+        self.pace = Pace(plan.concurrency)
         self._stopping = asyncio.Event()
         self._spent, self._priced_calls, self._in_flight = 0.0, 0, 0
         self._lost_in_a_row: Counter[str] = Counter()
@@ -65,21 +67,24 @@ class Control:
             self._priced_calls += bool(record.mark.cost_usd and attempt and attempt.reply.cost_usd is None)
             (self.graded.discard if record.mark.score is None else self.graded.add)(record.slot)
 
-    def begin_call(self) -> bool:
-        """Whether another call may start. If so, `end_call` must follow."""
+    async def begin_call(self, calls: int = 1) -> int | None:
+        """Wait for a turn. Returns a ticket for `end_call`, or None if the run is stopping."""
+        ticket = await self.pace.enter()
         # Calls in flight are counted at the usual price, so that the budget holds at any concurrency.
-        coming = (self._in_flight + 1) * self._spent / max(self._priced_calls, 1)
+        coming = (self._in_flight + calls) * self._spent / max(self._priced_calls, 1)
         budget = self.plan.budget_usd
         if budget and self._spent + coming > budget * (1 + 1e-9):
             fix = "Raise budget_usd and run again to resume."
             self.stop("budget", f"The run stopped at its budget of {dollars(budget)}. {fix}")
         if self.stop_reason:
-            return False
-        self._in_flight += 1
-        return True
+            self.pace.leave(ticket, rate_limited=False)
+            return None
+        self._in_flight += calls
+        return ticket
 
-    def end_call(self) -> None:
-        self._in_flight -= 1
+    def end_call(self, ticket: int, calls: int = 1, *, rate_limited: bool) -> None:
+        self._in_flight -= calls
+        self.pace.leave(ticket, rate_limited=rate_limited)
 
     def attempt_over(self, attempt: Attempt) -> None:
         """Called once an attempt has its last reply for now, good or bad."""
@@ -90,7 +95,8 @@ class Control:
             self.tell()
         elif reply.retry == "never":
             self.stop("fault", f"The run stopped: {shorten(reply.error or '', 500)}. Fix that. {RESUME}")
-        elif self._phase != "retry":
+        # While the pace can still come down, a rate limit is no sign of an outage.
+        elif self._phase != "retry" and not (reply.rate_limited and self.pace.limit >= 2):
             self._lost_in_a_row[attempt.arm] += 1
             if self._lost_in_a_row[attempt.arm] >= _MOST_LOST_IN_A_ROW:
                 cause = shorten(reply.error or "", 500)

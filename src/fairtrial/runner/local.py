@@ -80,12 +80,12 @@ class LocalExecutor:
             artifacts=f"{self._folder}/{artifacts}",
         )
         retries = 0
-        while control.begin_call():
-            started = time.perf_counter()
+        while (ticket := await control.begin_call()) is not None:
+            started, reply = time.perf_counter(), None
             try:
                 reply = await subject_of(self._subjects, arm).call(task)
             finally:
-                control.end_call()
+                control.end_call(ticket, rate_limited=reply is not None and reply.rate_limited)
             attempt = Attempt(
                 phase=block.phase,
                 case=case.id,
@@ -102,6 +102,8 @@ class LocalExecutor:
             wait = retry_wait(reply, retries) if retries < self._plan.retries else None
             if wait is None:
                 # Graded as it was said, in case a made-up key is also an ordinary word.
+                if attempt.reply.output == reply.output:
+                    return attempt
                 return replace(attempt, reply=replace(attempt.reply, output=reply.output))
             retries += 1
             await control.pause(wait)

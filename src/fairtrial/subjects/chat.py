@@ -6,6 +6,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Mapping
 from email.utils import parsedate_to_datetime
+from functools import cache
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -90,10 +91,9 @@ class ChatSubject:
                 connector=aiohttp.TCPConnector(limit=0),
                 cookie_jar=aiohttp.DummyCookieJar(),
             )
-        timeout = aiohttp.ClientTimeout(total=limit, ceil_threshold=math.inf)
         # A redirect would carry the key to wherever it points.
         async with self._session.post(
-            self._url, data=request, timeout=timeout, proxy=self._proxy, allow_redirects=False
+            self._url, data=request, timeout=_timeout(limit), proxy=self._proxy, allow_redirects=False
         ) as response:
             body = bytearray()
             while len(body) <= _LARGEST_REPLY and (chunk := await response.content.readany()):
@@ -126,6 +126,11 @@ class ChatSubject:
         if self._session:
             await self._session.close()
             self._session = None
+
+
+@cache
+def _timeout(seconds: float) -> aiohttp.ClientTimeout:
+    return aiohttp.ClientTimeout(total=seconds)
 
 
 def _proxy_for(scheme: str) -> str | None:

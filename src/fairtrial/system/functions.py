@@ -25,12 +25,12 @@ class Functions:
 
     def __init__(self, root: Path, given: Mapping[str, AnyFunction] | None = None) -> None:
         self.root = root
-        self._given = given or {}
+        self.given = given or {}
         self._modules: dict[str, ModuleType] = {}
 
     def load(self, reference: str) -> AnyFunction:
-        if reference in self._given:
-            return self._given[reference]
+        if reference in self.given:
+            return self.given[reference]
         source, _, name = reference.rpartition(":")
         if not source or not name:
             raise bad_input(reference, "this does not name a function", "Write it as file.py:name.")

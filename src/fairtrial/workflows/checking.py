@@ -17,9 +17,9 @@ from fairtrial.preflight.arms import differences
 from fairtrial.subjects.prices import pricing_of
 from fairtrial.subjects.prompts import system_prompt, user_prompt
 from fairtrial.workflows.judges import likely_judging
-from fairtrial.workflows.loading import PathName, PlanSource, Setup, equipped, load, wait_for
-from fairtrial.workflows.registering import Enrolment
+from fairtrial.workflows.loading import Equipment, PathName, PlanSource, Setup, equipped, load, wait_for
 from fairtrial.workflows.planning import check_effect, find_pilot, with_outlook
+from fairtrial.workflows.registering import Enrolment
 
 _CHARACTERS_PER_TOKEN = 4
 _USUAL_ANSWER_TOKENS = 200
@@ -40,8 +40,12 @@ def check(plan: PlanSource, *, effect: float | None = None, pilot: PathName | No
 async def _check(setup: Setup) -> Preview:
     async with equipped(setup) as equipment:
         check_budget(setup.plan)
-        observations = await preflight(setup.plan, *equipment, setup.materials.functions)
+        observations = await free_checks(setup, equipment)
         return preview(setup, [*Enrolment(setup.plan).refusal(), *observations])
+
+
+async def free_checks(setup: Setup, equipment: Equipment) -> list[Observation]:
+    return await preflight(setup.plan, *equipment, setup.materials.functions)
 
 
 def check_budget(plan: Plan) -> None:

@@ -32,6 +32,8 @@ class Setup(NamedTuple):
     materials: Materials
     # Made by the caller, where the arms' subjects must share something.
     equipment: "Equipment | None" = None
+    # A Dask scheduler's address or "local", where the calls are not made in this process.
+    cluster: str | None = None
     # What the caller saw before the run, to be recorded with it.
     noted: tuple[Observation, ...] = ()
 

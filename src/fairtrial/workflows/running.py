@@ -12,11 +12,9 @@ from fairtrial.model.preview import Preview, Progress
 from fairtrial.model.records import Record, Stopped
 from fairtrial.model.report import Report
 from fairtrial.model.trim import TRIMMED_FILE
-from fairtrial.preflight import preflight
 from fairtrial.render import format_report
 from fairtrial.runner import run_trial
 from fairtrial.runner.control import RESUME, Control
-from fairtrial.runner.local import LocalExecutor
 from fairtrial.store.reading import read_records
 from fairtrial.store.writing import locked, open_journal, write_atomically
 from fairtrial.workflows.checking import check_budget, preview
@@ -28,7 +26,8 @@ from fairtrial.workflows.folders import (
     latest_folder,
     take_up,
 )
-from fairtrial.workflows.loading import PathName, PlanSource, Setup, equipped, load, wait_for
+from fairtrial.workflows.loading import PathName, PlanSource, Setup, load, wait_for
+from fairtrial.workflows.places import place_of_calls
 from fairtrial.workflows.planning import find_pilot, still_to_pay, with_outlook
 from fairtrial.workflows.registering import Enrolment, now
 from fairtrial.workflows.reporting import report
@@ -45,6 +44,7 @@ def run(
     quick: bool = False,
     extend: bool = False,
     exploratory: bool = False,
+    cluster: str | None = None,
     approve: Approve | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
@@ -53,11 +53,12 @@ def run(
     By default runs go into numbered folders under `fairtrial-runs`, beside the plan. `approve` is shown the
     calls and likely cost first, and may decline. `quick` only looks for cases that have stopped working.
     `extend` adds the plan's new repeats or cases to its finished run. A registered plan that has changed is
-    `invalid`, with no call made, unless the run is `exploratory`.
+    `invalid`, with no call made, unless the run is `exploratory`. `cluster` is the address of a Dask
+    scheduler to make the calls on, or "local" to start one.
     """
     if quick and extend:
         raise bad_input("--quick", "a quick check cannot be extended", "Leave out --quick or --extend.")
-    setup = load(plan)
+    setup = load(plan)._replace(cluster=cluster)
     enrolment = Enrolment(setup.plan, exploratory=exploratory, quick=quick)
     # An extension is held against the run that it goes on from.
     if not extend and (refusal := enrolment.refusal()):
@@ -94,9 +95,8 @@ async def _run(
     on_progress: OnProgress | None,
     enrolment: Enrolment | None,
 ) -> Report:
-    async with equipped(setup) as equipment:
+    async with place_of_calls(setup, folder) as (observations, executor):
         check_budget(setup.plan)
-        observations = await preflight(setup.plan, *equipment, setup.materials.functions)
         observations += setup.noted
         if approve and not approve(_to_approve(preview(setup, observations), setup, folder)):
             raise FairtrialError("Nothing was run.")
@@ -111,7 +111,7 @@ async def _run(
                     return journal.trouble
 
                 control = Control(plan, read_records(folder), store, on_progress)
-                await run_trial(control, LocalExecutor(plan, *equipment, folder), observations)
+                await run_trial(control, executor(plan), observations)
             if journal.trouble:
                 raise FairtrialError(f"{journal.trouble}. The stored attempts are safe. {RESUME}")
             if control.stop_reason == "interrupted":

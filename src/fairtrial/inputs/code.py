@@ -1,0 +1,76 @@
+"""Pinning the user's code by digest, so that an edit is noticed and the code can travel."""
+
+import ast
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from fairtrial.inputs.convert import Place
+from fairtrial.inputs.sources import Sources
+from fairtrial.model.value import digest
+
+_SCRIPT = re.compile(r"[^\n]{1,200}\.(py|sh|js|mjs|ts|rb|pl)")
+
+
+def pin_function(reference: str, sources: Sources, place: Place) -> list[str]:
+    """Digests of a function's file and of the neighbours that it imports. Installed packages are not pinned."""
+    source = reference.rpartition(":")[0]
+    if not source.endswith(".py"):
+        return _pin_python(list(_module_files(sources.root, source.split("."))), sources.root, sources)
+    path = sources.path(source)
+    if not path.is_file():
+        raise place.error(f"{path} does not exist", "Give its path from the plan's folder.")
+    return _pin_python([path], path.parent, sources)
+
+
+def pin_command(run: str | tuple[str, ...], sources: Sources) -> list[str]:
+    """Digests of the scripts that a command names. Other files are left alone: it may be writing to them."""
+    try:
+        words = shlex.split(run) if isinstance(run, str) else list(run)
+    except ValueError:
+        return []
+    scripts = [word for word in words if _SCRIPT.fullmatch(word)]
+    scripts += [word for word in words[:1] if word.startswith(("./", "../")) and word not in scripts]
+    digests = []
+    for path in (sources.root / word for word in scripts):
+        if path.is_file():
+            is_python = path.suffix == ".py"
+            digests += (
+                _pin_python([path], path.parent, sources) if is_python else [digest(sources.read(path))]
+            )
+    return digests
+
+
+def _pin_python(files: list[Path], top: Path, sources: Sources) -> list[str]:
+    digests: dict[Path, str] = {}
+    for path in files:  # grows as imports are found
+        if path not in digests:
+            code = sources.read(path)
+            digests[path] = digest(code)
+            files += _imported_files(code, path, top)
+    return list(digests.values())
+
+
+def _imported_files(code: bytes, path: Path, top: Path) -> Iterator[Path]:
+    try:
+        tree = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError):
+        return  # loading the file will say what is wrong with it
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            for name in node.names:
+                yield from _module_files(top, name.name.split("."))
+        elif isinstance(node, ast.ImportFrom) and node.level <= len(path.parents):
+            start = path.parents[node.level - 1] if node.level else top
+            for name in node.names:
+                yield from _module_files(start, [*filter(None, (node.module or "").split(".")), name.name])
+
+
+def _module_files(folder: Path, parts: list[str]) -> Iterator[Path]:
+    """The files in a folder that importing this dotted name would run."""
+    for part in parts:
+        if not part.isidentifier():
+            return
+        yield from (path for path in (folder / f"{part}.py", folder / part / "__init__.py") if path.is_file())
+        folder /= part

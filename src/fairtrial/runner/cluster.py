@@ -1,0 +1,193 @@
+"""Sending whole blocks to a Dask cluster, so that a difference between machines falls on every arm alike.
+
+The client stays the run folder's only writer. A block counts when its parcel comes back, so a worker that
+dies in mid-block leaves no trace, and Dask runs the block again elsewhere.
+"""
+
+import contextlib
+import logging
+import math
+import os
+import uuid
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairtrial.model.calls import Reply
+from fairtrial.model.errors import FairtrialError, bad_input
+from fairtrial.model.plan import Plan
+from fairtrial.model.records import Attempt, Grade, Observation, Record
+from fairtrial.model.value import digest
+from fairtrial.model.wording import shorten
+from fairtrial.runner.control import RESUME, Control
+from fairtrial.runner.schedule import Block
+from fairtrial.store.artifacts import Files, pack_artifacts, unpack_artifacts
+
+_CONNECT_SECONDS = 15
+_WORKER_WAIT_SECONDS = 60
+_MOST_LOCAL_WORKERS = 4
+
+
+class Order(NamedTuple):
+    """What a worker is asked to do. Without a block, it only makes ready and reports its free checks."""
+
+    kit_digest: str
+    # The plan with its files. It is sent only after a worker has said that it lacks them.
+    kit: bytes | None = None
+    block: Block | None = None
+    seed: int | None = None
+    # What the block already has, when it is being resumed.
+    records: tuple[Record, ...] = ()
+    artifacts: Files | None = None
+    release: bool = False
+
+
+class Parcel(NamedTuple):
+    records: list[Record]
+    artifacts: Files
+    # Why this worker cannot work, such as a key that it lacks.
+    trouble: str | None = None
+
+
+# Runs on a worker. None means that the worker does not have the kit.
+Serve = Callable[[Order], Parcel | None]
+
+
+class Cluster:
+    def __init__(self, client: Any, serve: Serve, kit: bytes, folder: Path) -> None:
+        self._client, self._serve, self._kit, self._folder = client, serve, kit, folder
+        # Unique to this client, so that a resumed run gets subjects made afresh.
+        self._digest = f"{digest(kit)[:16]}-{uuid.uuid4().hex[:8]}"
+
+    async def checks(self) -> list[Observation]:
+        """The free checks, made where the calls will be made."""
+        parcel = await self._send(Order(self._digest, self._kit))
+        if parcel.trouble:
+            raise FairtrialError(parcel.trouble)
+        return [record for record in parcel.records if isinstance(record, Observation)]
+
+    async def run(self, block: Block, control: Control) -> None:
+        from distributed import KilledWorker
+
+        ticket = await control.begin_call(len(block.arms))
+        if ticket is None:
+            return
+        earlier = _records_of(block, control)
+        artifacts = pack_artifacts(self._folder, earlier)
+        order = Order(self._digest, None, block, control.plan.seed, earlier, artifacts)
+        parcel = Parcel([], {})
+        try:
+            parcel = await self._send(order)
+        except KilledWorker:
+            parcel = Parcel(_lost(block, control), {})
+        finally:
+            attempts = [record for record in parcel.records if isinstance(record, Attempt)]
+            limited = any(attempt.reply.rate_limited for attempt in attempts)
+            control.end_call(ticket, len(block.arms), rate_limited=limited)
+        try:
+            unpack_artifacts(self._folder, parcel.artifacts)
+        except FairtrialError as error:
+            parcel = Parcel([], {}, str(error))
+        if parcel.trouble:
+            control.stop("fault", f"The run stopped. {parcel.trouble} {RESUME}")
+        for record in parcel.records:
+            control.record(record)
+        for slot in dict.fromkeys(r.slot for r in parcel.records if isinstance(r, Attempt | Grade)):
+            control.attempt_over(control.attempts[slot])
+
+    async def _send(self, order: Order) -> Parcel:
+        from distributed import KilledWorker
+
+        try:
+            parcel: Parcel | None = await self._client.submit(_Errand(self._serve, order), pure=False)
+        except KilledWorker:
+            if order.block:
+                raise
+            return Parcel([], {}, "Workers die while loading this plan. Read their logs.")
+        except Exception as error:  # Dask passes on whatever went wrong on the way or on the worker
+            fix = "Check that the scheduler is up, and that every worker has this version of fairtrial."
+            return Parcel([], {}, f"The cluster failed ({shorten(repr(error))}). {fix}")
+        return parcel or await self._send(order._replace(kit=self._kit))
+
+    async def release(self) -> None:
+        with contextlib.suppress(Exception):  # a worker that is gone holds nothing
+            await self._client.run(self._serve, Order(self._digest, release=True), on_error="ignore")
+
+
+class _Errand:
+    """Hides an order from Dask, which would otherwise take its tuples apart in search of tasks."""
+
+    def __init__(self, serve: Serve, order: Order) -> None:
+        self.serve, self.order = serve, order
+
+    def __call__(self) -> Parcel | None:
+        return self.serve(self.order)
+
+
+def _records_of(block: Block, control: Control) -> tuple[Record, ...]:
+    case = control.plan.cases[block.case].id
+    slots = {(block.phase, case, arm.name, block.repeat) for arm in block.arms}
+    if control.attempts.keys().isdisjoint(slots):
+        return ()
+    return tuple(r for r in control.records if isinstance(r, Attempt | Grade) and r.slot in slots)
+
+
+def _lost(block: Block, control: Control) -> list[Record]:
+    """Errors for a block that killed every worker it ran on. Nobody can say which arm did it."""
+    reply = Reply(status="error", error="several workers died while running this block", retry="later")
+    case = control.plan.cases[block.case].id
+    attempts = [
+        Attempt(
+            phase=block.phase,
+            case=case,
+            arm=arm.name,
+            repeat=block.repeat,
+            block=block.number,
+            seconds=0,
+            reply=reply,
+        )
+        for arm in block.arms
+    ]
+    return [attempt for attempt in attempts if attempt.slot not in control.attempts]
+
+
+@contextlib.asynccontextmanager
+async def connect(address: str, plan: Plan) -> AsyncIterator[Any]:
+    """A client of the scheduler at `address`, or of a new cluster on this machine for "local"."""
+    try:
+        from distributed import Client, LocalCluster
+    except ImportError:
+        raise FairtrialError(
+            '--cluster needs the "cluster" extra. Install it with: pip install distributed'
+        ) from None
+    async with contextlib.AsyncExitStack() as stack:
+        target: Any = address
+        if address == "local":
+            workers = min(os.cpu_count() or 1, plan.concurrency, _MOST_LOCAL_WORKERS)
+            # With explicit addresses, Dask neither looks up an outside route nor listens beyond loopback.
+            local = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=math.ceil(plan.concurrency / workers),
+                host="127.0.0.1",
+                dashboard_address="127.0.0.1:0",
+                worker_dashboard_address="127.0.0.1:0",
+                scheduler_kwargs={"dashboard": False},
+                dashboard=False,
+                memory_limit=None,
+                silence_logs=logging.CRITICAL,
+                asynchronous=True,
+            )
+            target = await stack.enter_async_context(local)
+        try:
+            client = await Client(target, asynchronous=True, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError) as error:
+            fix = 'Give a running scheduler\'s address, such as tcp://HOST:8786, or "local".'
+            raise bad_input(address, f"no Dask scheduler answers here ({shorten(str(error))})", fix) from None
+        await stack.enter_async_context(client)
+        try:
+            await client.wait_for_workers(1, timeout=_WORKER_WAIT_SECONDS)
+        except TimeoutError:
+            raise bad_input(
+                address, "the cluster has no workers", f"Start one: dask worker {address}"
+            ) from None
+        yield client

@@ -1,0 +1,37 @@
+"""Attempts' artifacts as plain values, for moving between machines."""
+
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from fairtrial.model.errors import bad_input
+from fairtrial.model.records import Attempt, Record
+
+# Contents and permission bits, by path from the run folder.
+Files = dict[str, tuple[bytes, int]]
+
+
+def pack_artifacts(folder: Path, records: Iterable[Record]) -> Files:
+    """Links are left out, since they point at things on one machine only."""
+    places = {record.artifacts for record in records if isinstance(record, Attempt) and record.artifacts}
+    paths = (path for place in places for path in (folder / place).rglob("*"))
+    return {
+        path.relative_to(folder).as_posix(): (path.read_bytes(), path.stat().st_mode & 0o777)
+        for path in paths
+        if path.is_file() and not path.is_symlink()
+    }
+
+
+def unpack_artifacts(folder: Path, files: Files) -> None:
+    for name, (data, mode) in files.items():
+        parts = PurePosixPath(name).parts
+        path = folder.joinpath(*parts)
+        if parts[:1] != ("artifacts",) or not path.resolve().is_relative_to((folder / "artifacts").resolve()):
+            raise bad_input(
+                name, "this artifact lies outside the run folder", "Check the worker that sent it."
+            )
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+            path.chmod(mode | 0o600)
+        except OSError as error:
+            raise bad_input(path, f"it cannot be written ({error.strerror})", "Free some space.") from None
