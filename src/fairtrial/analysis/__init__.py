@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from fairtrial.analysis import checks
+from fairtrial.analysis.agents import agent_findings, agent_limits, agent_results
 from fairtrial.analysis.arms import arm_result, gate_results, slices, trial_cost
 from fairtrial.analysis.audit import audit_report, with_audit
 from fairtrial.analysis.breakdown import with_breakdown
@@ -55,11 +56,13 @@ def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report,
         claim=plan.claim,
         evidence=_evidence(ledger),
         finished=last is None or (stop is not None and stop.reason == "finished"),
-        findings=tuple(dict.fromkeys(noted)),
+        findings=tuple(dict.fromkeys([*noted, *agent_findings(ledger.all_rows, observations)])),
+        agents=agent_results(ledger.all_rows, observations),
         limits=tuple(
             dict.fromkeys(
                 [
                     *plan_limits(plan),
+                    *agent_limits(observations),
                     *course_limits(plan),
                     *(o.text for o in observations if isinstance(o, Limit)),
                 ]

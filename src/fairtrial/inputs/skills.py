@@ -11,6 +11,7 @@ from fairtrial.inputs.tables import read_rows
 from fairtrial.inputs.text import decode, read_bytes
 from fairtrial.model.cases import Skill
 from fairtrial.model.pieces import SKILL_FILE
+from fairtrial.model.value import digest
 from fairtrial.system.git import files_at
 
 EVAL_FOLDERS = ("evals", "eval", "evaluations")
@@ -89,6 +90,8 @@ def _from_files(files: Mapping[str, bytes], prefix: str, sources: Sources) -> li
         # The outermost folder: a SKILL.md among a skill's own examples is not another skill.
         folder = next((f for f in reversed(PurePosixPath(name).parents) if f in folders), None)
         if folder is not None and not holds_answers(inner := PurePosixPath(name).relative_to(folder)):
+            if inner.name != SKILL_FILE and (name in sources.withheld or digest(data) in sources.withheld):
+                continue
             members.setdefault(folder, {})[inner.as_posix()] = sources.add(prefix + name, data)
     found = []
     for folder, own in members.items():

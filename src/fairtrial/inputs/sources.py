@@ -17,6 +17,8 @@ class Sources:
         self.digests: dict[str, str] = {}
         # Contents by digest. Subjects get files from here, so an edit in mid-run cannot reach them.
         self.contents: dict[str, bytes] = {}
+        # Names and digests of the plan and its case files, which a skill's copy must not hold.
+        self.withheld: set[str] = set()
 
     def path(self, reference: str) -> Path:
         return self.root / Path(reference).expanduser()
@@ -36,6 +38,8 @@ class Sources:
         sha = self.digests[name] = digest(data)
         if keep:
             self.contents[sha] = data
+        elif data:
+            self.withheld |= {name, sha}
         return sha
 
 

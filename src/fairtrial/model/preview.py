@@ -1,5 +1,6 @@
 """What can be known about a trial before it is paid for."""
 
+from fairtrial.model.agents import AgentPin
 from fairtrial.model.audit import Audit
 from fairtrial.model.findings import Finding
 from fairtrial.model.planning import Outlook
@@ -35,6 +36,7 @@ class Preview(Result, frozen=True, kw_only=True):
     outlook: Outlook | None = None
     # What a resumed or extended run has already paid for. `calls` leaves these out.
     calls_made: int = 0
+    agents: tuple[AgentPin, ...] = ()
     findings: tuple[Finding, ...]
     limits: tuple[str, ...]
     # A judge's calls come on top of `calls`. Their cost is part of `cost_usd`.

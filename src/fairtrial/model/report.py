@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from fairtrial.model.agents import AgentPin
 from fairtrial.model.audit import Audit, SweepResult
 from fairtrial.model.breakdown import Breakdown
 from fairtrial.model.calls import Status, Usage
@@ -256,6 +257,7 @@ class Report(Result, frozen=True, kw_only=True):
     audit: Audit | None = None
     sweep: SweepResult | None = None
     judge: JudgeResult | None = None
+    agents: tuple[AgentPin, ...] = ()
     cost: Cost | None = None
     limits: tuple[str, ...] = ()
     # The run folder, where the records and artifacts are.

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from fairtrial.model.calls import Grader, Subject
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Observation
+from fairtrial.model.subjects import Agent
 from fairtrial.preflight.arms import check_arms, check_skill_names
 from fairtrial.preflight.cases import audit_plan
 from fairtrial.preflight.dials import several_dials
@@ -26,4 +27,14 @@ async def preflight(
         *check_skills(plan),
         *several_dials(plan),
         *await audit_plan(plan, functions),
+        *await _probe(plan, subjects),
     ]
+
+
+async def _probe(plan: Plan, subjects: Mapping[str, Subject]) -> list[Observation]:
+    if not any(isinstance(arm.subject, Agent) for arm in plan.arms):
+        return []
+    # Imported here, since it brings in an HTTP server.
+    from fairtrial.preflight.agents import probe_agents
+
+    return await probe_agents(plan, subjects)

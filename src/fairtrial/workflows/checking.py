@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from fairtrial.analysis.agents import agent_limits, pins_in
 from fairtrial.analysis.audit import overall_audit
 from fairtrial.analysis.limits import plan_limits
 from fairtrial.model.calls import Usage
@@ -84,9 +85,14 @@ def preview(setup: Setup, observations: Sequence[Observation]) -> Preview:
         judge_cost_usd=judge_cost if judge_calls else None,
         paid=not all(isinstance(subject, Router | Command | Function) for subject in subjects),
         budget_usd=plan.budget_usd,
+        agents=pins_in(observations),
         audit=overall_audit(observations),
         findings=tuple(seen for seen in observations if isinstance(seen, Finding)),
-        limits=(*plan_limits(plan), *(seen.text for seen in observations if isinstance(seen, Limit))),
+        limits=(
+            *plan_limits(plan),
+            *dict.fromkeys(agent_limits(observations)),
+            *(seen.text for seen in observations if isinstance(seen, Limit)),
+        ),
     )
 
 

@@ -5,6 +5,7 @@ from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
 from fairtrial.render.document import Section
 from fairtrial.render.sections import audit, cases, outcome, scores, standing
+from fairtrial.render.sections.agents import agents
 from fairtrial.render.sections.breakdown import breakdown, matrix
 from fairtrial.render.sections.curve import curve_sections
 from fairtrial.render.sections.judge import judge
@@ -33,6 +34,7 @@ _REPORT = (
     scores.reliability,
     cases.every_case,
     outcome.configuration,
+    agents,
     outcome.closing,
 )
 

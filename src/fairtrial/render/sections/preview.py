@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fairtrial.model.preview import Preview
 from fairtrial.model.wording import count, dollars
 from fairtrial.render.document import Facts, Headline, Paragraph, Section, Table
+from fairtrial.render.sections.agents import pin_sections
 from fairtrial.render.sections.audit import in_brief
 from fairtrial.render.sections.outcome import finding_sections
 from fairtrial.render.sections.planning import outlook_sections
@@ -39,5 +40,6 @@ def preview_sections(preview: Preview) -> Iterator[Section]:
     if preview.budget_usd:
         facts.append(("Budget", f"stops at {dollars(preview.budget_usd)}, and can be resumed"))
     yield Section("plan", "The plan", [Facts(facts)])
+    yield from pin_sections(preview.agents)
     yield from outlook_sections(preview.outlook)
     yield Section("closing", "Limits", [Paragraph(limit, quiet=True) for limit in preview.limits])
