@@ -14,11 +14,13 @@ if TYPE_CHECKING:
     from fairtrial.model.errors import FairtrialError, Unavailable
     from fairtrial.model.preview import Preview, Progress
     from fairtrial.model.report import Report
+    from fairtrial.model.verification import Verification
     from fairtrial.render import format_report
     from fairtrial.subjects.reported import Answer
     from fairtrial.workflows.asserting import assert_outcome
     from fairtrial.workflows.auditing import audit
     from fairtrial.workflows.checking import check
+    from fairtrial.workflows.comparing import compare
     from fairtrial.workflows.curves import curve
     from fairtrial.workflows.generating import generate, transform
     from fairtrial.workflows.registering import register
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from fairtrial.workflows.starting import demo, init
     from fairtrial.workflows.sweeping import sweep
     from fairtrial.workflows.timing import bench
+    from fairtrial.workflows.verifying import verify
 
 __version__ = VERSION
 __all__ = [
@@ -39,10 +42,12 @@ __all__ = [
     "Progress",
     "Report",
     "Unavailable",
+    "Verification",
     "assert_outcome",
     "audit",
     "bench",
     "check",
+    "compare",
     "curve",
     "demo",
     "format_report",
@@ -55,6 +60,7 @@ __all__ = [
     "skill",
     "sweep",
     "transform",
+    "verify",
 ]
 
 # Imported on first use, so that `fairtrial --help` does not wait for numpy.
@@ -66,11 +72,13 @@ _HOMES = {
     "Progress": "model.preview",
     "Report": "model.report",
     "Unavailable": "model.errors",
+    "Verification": "model.verification",
     "assert_outcome": "workflows.asserting",
     "audit": "workflows.auditing",
     "bench": "workflows.timing",
     "check": "workflows.checking",
     "curve": "workflows.curves",
+    "compare": "workflows.comparing",
     "demo": "workflows.starting",
     "format_report": "render",
     "generate": "workflows.generating",
@@ -82,6 +90,7 @@ _HOMES = {
     "skill": "workflows.skills",
     "sweep": "workflows.sweeping",
     "transform": "workflows.generating",
+    "verify": "workflows.verifying",
 }
 
 if not TYPE_CHECKING:

@@ -18,6 +18,7 @@ from fairtrial.analysis.judging import judge_bias, judge_result
 from fairtrial.analysis.ledger import Ledger
 from fairtrial.analysis.limits import plan_limits
 from fairtrial.analysis.noise import noise_floor
+from fairtrial.analysis.ranking import ranking
 from fairtrial.analysis.resources import compare_resources
 from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.rows import split_records
@@ -117,6 +118,7 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
         arms=arms,
         comparisons=tuple(comparisons),
         looks=looks_of(ledger, contest.comparison if contest else None, report.finished),
+        ranking=ranking(ledger),
         noise=noise,
         judge=judge,
         kinds=slices(ledger, ledger.kinds),

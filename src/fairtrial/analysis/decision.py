@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from fairtrial.analysis.economy import Economy
+from fairtrial.analysis.ranking import ranking_in_words
 from fairtrial.analysis.retests import Retests
 from fairtrial.model.course import Looks
 from fairtrial.model.report import ArmResult, Comparison, GateResult, Outcome, Report
@@ -42,7 +43,7 @@ def decide(report: Report, contest: Contest | None) -> Ruling:
     if missed := [gate for gate in report.gates if not gate.met and report.finished]:
         return "retire", _missed_gate(missed[0])
     if report.plan.arm("candidate") is None:
-        return "measured", _measured(report.arms[0])
+        return "measured", ranking_in_words(report.ranking) if report.ranking else _measured(report.arms[0])
     if contest is None:
         return "inconclusive", "No case has a result in both arms, so there is nothing to compare."
     outcome, reason = (

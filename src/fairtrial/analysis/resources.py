@@ -76,6 +76,21 @@ def paired_values(
     return shared // width, values[0][first], values[1][second]
 
 
+def _case_means(baseline: ArmLedger, candidate: ArmLedger, column: str) -> tuple[np.ndarray, Floats, Floats]:
+    """Imported repeat numbers are only labels, so the case is the pair: each arm's mean, times their shared count."""
+    totals, counts = [], []
+    for arm in (baseline, candidate):
+        known = ~np.isnan(arm.column(column))
+        if known.any():
+            known &= arm.answered
+        totals.append(arm.total(arm.column(column), known))
+        counts.append(arm.count(known))
+    fewer = np.minimum(*counts)
+    case = np.flatnonzero(fewer)
+    before, after = (total[case] / n[case] * fewer[case] for total, n in zip(totals, counts, strict=True))
+    return case, before, after
+
+
 def instruction_length(plan: Plan, arm: Arm) -> int:
     """Characters of prompt and skills. Skill bodies count only where a task can load them."""
     prompts = (getattr(arm.subject, name, None) or "" for name in ("system", "prompt"))

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from fairtrial.cli import auditing, curve, registering, schema, skills, timing, trials
+from fairtrial.cli import auditing, curve, registering, results, schema, skills, timing, trials
 from fairtrial.model.errors import FairtrialError
 from fairtrial.model.version import VERSION
 
@@ -28,8 +28,10 @@ for command in (
     trials.run,
     skills.skill,
     timing.bench,
+    results.compare,
     trials.report,
     registering.regrade,
+    results.verify,
 ):
     app.command(cls=timing.BenchCommand if command is timing.bench else None)(command)
 for command in (auditing.audit, auditing.generate, auditing.transform, auditing.sweep):

@@ -60,12 +60,12 @@ def parse_yaml(text: str, name: object, first_line: int = 1) -> Any:
             return None
         values, depth = _extent(root, {})
         if depth > MOST_DEPTH:
-            raise _too_deep(name)
+            raise too_deep(name)
         if values > MOST_YAML_VALUES:
             raise bad_input(name, f"it expands to over {MOST_YAML_VALUES:,} values", "Use fewer aliases.")
         return _YamlReader(name, first_line).read(root)
     except RecursionError:
-        raise _too_deep(name) from None
+        raise too_deep(name) from None
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{name}, line {mark.line + first_line}" if mark else name
@@ -74,7 +74,7 @@ def parse_yaml(text: str, name: object, first_line: int = 1) -> Any:
         raise bad_input(where, f"this is not valid YAML ({problem})", fix) from None
 
 
-def _too_deep(where: object) -> FairtrialError:
+def too_deep(where: object) -> FairtrialError:
     return bad_input(where, f"its values nest more than {MOST_DEPTH} deep", "Flatten them.")
 
 
@@ -166,9 +166,9 @@ def parse_json(text: str, name: object, first_line: int = 1) -> Any:
         problem = "a \\u escape is half of a character"
         raise bad_input(f"{name}, line {first_line}", problem, "Remove or complete it.") from None
     except RecursionError:
-        raise _too_deep(f"{name}, line {first_line}") from None
-    if _nests_too_deeply(value):
-        raise _too_deep(f"{name}, line {first_line}")
+        raise too_deep(f"{name}, line {first_line}") from None
+    if _neststoo_deeply(value):
+        raise too_deep(f"{name}, line {first_line}")
     return value
 
 
@@ -182,7 +182,7 @@ def json_error(error: json.JSONDecodeError, name: object, first_line: int = 1) -
     return bad_input(where, f"this is not valid JSON ({error.msg.removesuffix(' at')})", fix)
 
 
-def _nests_too_deeply(value: object) -> bool:
+def _neststoo_deeply(value: object) -> bool:
     level: list[Any] = [value] if type(value) in (dict, list) else []
     for _ in range(MOST_DEPTH):
         level = [

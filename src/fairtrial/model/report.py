@@ -10,6 +10,7 @@ from fairtrial.model.course import Looks
 from fairtrial.model.findings import Finding
 from fairtrial.model.judging import JudgeResult, Judging
 from fairtrial.model.plan import Plan, Role, Scope
+from fairtrial.model.ranking import Ranking
 from fairtrial.model.records import Observation, Phase
 from fairtrial.model.registration import Standing
 from fairtrial.model.timing import Timing
@@ -247,6 +248,7 @@ class Report(Result, frozen=True, kw_only=True):
     arms: tuple[ArmResult, ...] = ()
     comparisons: tuple[Comparison, ...] = ()
     looks: Looks | None = None
+    ranking: Ranking | None = None
     noise: Noise | None = None
     timing: Timing | None = None
     kinds: tuple[Slice, ...] = ()

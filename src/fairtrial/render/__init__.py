@@ -6,9 +6,10 @@ from fairtrial.model.curve import Curve
 from fairtrial.model.errors import bad_input
 from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
+from fairtrial.model.verification import Verification
 from fairtrial.render.sections import sections_of
 
-Printable = Report | Preview | Curve
+Printable = Report | Preview | Verification | Curve
 
 
 def format_report(report: Printable, format: str = "terminal", *, details: bool = False) -> str:

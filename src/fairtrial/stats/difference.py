@@ -146,6 +146,9 @@ class _BoundedScore:
         return guess
 
     def interval(self, z: float) -> Interval:
+        if z == 0:
+            return self.mean, self.mean
+
         return self._limit(z, self.floor), self._limit(z, 1.0)
 
     def _limit(self, z: float, end: float) -> float:

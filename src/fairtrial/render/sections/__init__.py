@@ -3,8 +3,9 @@
 from fairtrial.model.curve import Curve
 from fairtrial.model.preview import Preview
 from fairtrial.model.report import Report
+from fairtrial.model.verification import Verification
 from fairtrial.render.document import Section
-from fairtrial.render.sections import audit, cases, outcome, scores, standing
+from fairtrial.render.sections import audit, cases, imported, outcome, scores, standing
 from fairtrial.render.sections.agents import agents
 from fairtrial.render.sections.breakdown import breakdown, matrix
 from fairtrial.render.sections.curve import curve_sections
@@ -13,13 +14,16 @@ from fairtrial.render.sections.looks import looks
 from fairtrial.render.sections.preview import preview_sections
 from fairtrial.render.sections.timing import timing_sections
 from fairtrial.render.sections.trim import trim
+from fairtrial.render.sections.verification import verification_sections
 
 _REPORT = (
     outcome.decision,
+    imported.roles,
     standing.registration,
     standing.post_hoc,
     outcome.findings,
     audit.sweep,
+    imported.ranking,
     scores.arms,
     scores.differences,
     breakdown,
@@ -39,9 +43,11 @@ _REPORT = (
 )
 
 
-def sections_of(report: Report | Preview | Curve) -> list[Section]:
+def sections_of(report: Report | Preview | Verification | Curve) -> list[Section]:
     if isinstance(report, Curve):
         return list(curve_sections(report))
+    if isinstance(report, Verification):
+        return list(verification_sections(report))
     if isinstance(report, Preview):
         return list(preview_sections(report))
     if report.timing:

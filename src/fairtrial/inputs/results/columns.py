@@ -1,0 +1,178 @@
+"""What the columns of a table of results mean, and the values in their cells."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from fairtrial.inputs.convert import FALSE_WORDS, TRUE_WORDS, suggest
+from fairtrial.inputs.grids import Table, heading
+from fairtrial.model.errors import bad_input
+from fairtrial.model.wording import listing, shorten
+
+_T = TypeVar("_T")
+
+# Each meaning's names in tiers. A name in an earlier tier wins; two in the same tier are ambiguous.
+_NAMES = {
+    "case": "case caseid | testcase testid taskid instanceid sampleid itemid questionid problemid evalid exampleid docid"
+    " | task test testname taskname instance sample item problem eval example | id | question query input name",
+    "arm": "arm | variant condition configuration config treatment | model modelname system agent provider version method",
+    "repeat": "repeat | rep repetition replicate trial epoch attempt run runnumber runindex iteration | seed runid",
+    "passed": "passed pass | success succeeded correct iscorrect resolved solved ok",
+    "score": "score | reward grade accuracy acc passrate rating | result outcome",
+    "kind": "kind | category",
+    "group": "group | cluster",
+    "seconds": "seconds | secs times timeseconds durations durationseconds latencys latencyseconds elapseds elapsedseconds"
+    " | timems durationms latencyms elapsedms ms milliseconds | time duration latency elapsed",
+    "tokens": "tokens | totaltokens tokenstotal tokencount usagetotaltokens",
+    "cost": "costusd cost | usd totalcost totalcostusd",
+    "interventions": "interventions",
+    "status": "status",
+    "error": "error | errormessage exception",
+    "phase": "phase",
+    "input": "input | question query",
+    "expected": "expected | target",
+}
+# Meanings that only add detail, so an unclear column is left unread.
+_OPTIONAL = frozenset({"input", "expected", "error"})
+_EMPTY = frozenset({"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "?", "skipped", "skip"})
+ERROR_WORDS = frozenset({"error", "errored", "err", "cancelled", "canceled"})
+CRASH_WORDS = frozenset({"timeout", "timed out", "crash", "crashed"})
+_PASSES = TRUE_WORDS | {
+    "t",
+    "ok",
+    "success",
+    "correct",
+    "resolved",
+    "✓",
+    "✔",
+    "✅",
+    "wahr",
+    "vrai",
+    "verdadero",
+}
+_FAILS = FALSE_WORDS | {
+    "f",
+    "failure",
+    "incorrect",
+    "wrong",
+    "unresolved",
+    "✗",
+    "✘",
+    "❌",
+    "falsch",
+    "faux",
+    "falso",
+}
+# Names that cells also hold, as "pass" and "error", say nothing about where the header is.
+HEADINGS = frozenset(" ".join(_NAMES.values()).split()) - _PASSES - ERROR_WORDS - {"|"}
+
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_NUMBER = {
+    mark: re.compile(
+        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:\{other}\d{{3}})+|\d+)(?:\{mark}\d*)?|\{mark}\d+)(?:[eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_PADDING = re.compile(r"[\s'’]|(?i:usd)|\$")
+
+
+def meanings(table: Table, mapped: Mapping[str, str]) -> dict[str, str]:
+    """The column that holds each meaning."""
+    named: dict[str, list[str]] = {}
+    for column in table.columns:
+        named.setdefault(heading(column), []).append(column)
+    found = {}
+    for meaning, column in mapped.items():
+        if meaning not in _NAMES:
+            raise bad_input(
+                "--column", f'"{meaning}" is not something that a column can hold', suggest(meaning, _NAMES)
+            )
+        if heading(column) not in named:
+            raise bad_input(table.file, f'it has no column "{column}"', suggest(column, table.columns))
+        found[meaning] = column if column in table.columns else named[heading(column)][0]
+    for meaning, tiers in _NAMES.items():
+        for tier in () if meaning in found else tiers.split("|"):
+            columns = [c for name in tier.split() for c in named.get(name, ()) if c not in found.values()]
+            # A column that never changes, such as one agent beside several models, is not a rival.
+            varying = [c for c in columns if len(columns) > 1 and len(set(table.columns[c])) > 1]
+            if len(varying) > 1 and meaning not in _OPTIONAL:
+                problem = f"{listing(varying)} could each be the {meaning}"
+                raise bad_input(table.file, problem, f'Say which, as in --column "{meaning}={varying[0]}".')
+            if columns:
+                found[meaning] = (varying or columns)[0]
+                break
+    return found
+
+
+def read_column(table: Table, column: str, read: Callable[[str], _T]) -> list[_T]:
+    """Each distinct cell is read once. `read` raises ValueError with the problem and the fix."""
+    cells = table.columns[column]
+    values = {}
+    for cell in dict.fromkeys(cells):
+        try:
+            values[cell] = read(cell.strip())
+        except ValueError as error:
+            problem, fix = error.args
+            raise table.place(cells.index(cell), column).error(
+                f'"{shorten(cell, 60)}" {problem}', fix
+            ) from None
+    return list(map(values.__getitem__, cells))
+
+
+def is_empty(cell: str) -> bool:
+    return cell.lower() in _EMPTY
+
+
+def vote(cell: str) -> float | None:
+    """What a word such as yes or FAIL stands for."""
+    word = cell.lower()
+    return 1.0 if word in _PASSES else 0.0 if word in _FAILS or word in CRASH_WORDS else None
+
+
+class Numbers:
+    """Reads a table's numbers. Whether 1,234 has a fraction is settled by the table's other numbers."""
+
+    def __init__(self, table: Table, columns: list[str]) -> None:
+        self._table, self._columns = table, columns
+        self._marks: set[str] | None = None
+
+    def read(self, cell: str, *, whole: bool = False) -> float | None:
+        if cell.isdecimal():
+            return float(cell[:300])
+        if is_empty(cell):
+            return None
+        plain = _PADDING.sub("", cell).replace("−", "-")
+        marks = [mark for mark in ".," if _NUMBER[mark].fullmatch(plain)]
+        if not marks:
+            raise ValueError("is not a number", "Write a number, or leave the cell empty.")
+        mark = marks[0]
+        if len(marks) == 2 and _EITHER_WAY.fullmatch(plain.lstrip("+-")):
+            mark = ("," if "." in plain else ".") if whole else self._decimal_mark(plain)
+        value = float(plain.replace("," if mark == "." else ".", "").replace(",", "."))
+        if not math.isfinite(value):
+            raise ValueError("is too large", "Correct it.")
+        return value
+
+    def _decimal_mark(self, number: str) -> str:
+        if self._marks is None:
+            cells = (
+                _PADDING.sub("", c).rstrip("%ms")
+                for name in self._columns
+                for c in set(self._table.columns[name])
+            )
+            fits = (
+                [mark for mark in ".," if _NUMBER[mark].fullmatch(cell)]
+                for cell in cells
+                if not cell.isdecimal()
+            )
+            # Programs write a point, and only a spreadsheet that uses semicolons writes one between thousands.
+            self._marks = {fit[0] for fit in fits if len(fit) == 1}
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        if "." in number and self._table.separator != ";":
+            return "."
+        plain = number.replace(",", "").replace(".", "")
+        raise ValueError(
+            f"could be {plain} or a number with three decimals", f"Write {plain}, or add a fourth decimal."
+        )

@@ -1,0 +1,145 @@
+"""Harbor's jobs and trials. A case is a task, and an arm is an agent with a model."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from fairtrial.inputs.results.found import (
+    Choices,
+    Results,
+    amount,
+    disagrees,
+    load,
+    number,
+    scale_of,
+    scaled,
+    text,
+    tokens,
+)
+from fairtrial.model.cases import Case
+from fairtrial.model.wording import count, shorten
+
+RESULT_FILE = "result.json"
+# The agent's own doing, which counts against it. Every other exception is the infrastructure's.
+_AGENT_FAULTS = (
+    "AgentTimeout",
+    "NonZeroAgentExitCode",
+    "ContextWindow",
+    "ContextLength",
+    "OutputToken",
+    "OutputLength",
+    "AgentSafetyRefusal",
+    "ContentPolicyViolation",
+)
+
+
+class _Trial(NamedTuple):
+    task: str
+    arm: str
+    rewards: dict[str, Any]
+    exception: str | None
+    use: dict[str, Any]
+
+
+def is_trial(document: dict[str, Any]) -> bool:
+    return "task_name" in document and "trial_name" in document
+
+
+def is_job(document: dict[str, Any]) -> bool:
+    return "n_total_trials" in document and isinstance(document.get("stats"), dict)
+
+
+def trials_below(folder: Path) -> list[dict[str, Any]]:
+    documents = map(load, sorted(folder.glob(f"*/{RESULT_FILE}")))
+    return [document for document in documents if isinstance(document, dict) and is_trial(document)]
+
+
+def read_trial(document: dict[str, Any], path: Path, choices: Choices) -> Results:
+    found = _read([_trial(document)], path, choices, judge_alone=True)
+    found.pools = True
+    return found
+
+
+def read_job(job: dict[str, Any], path: Path, choices: Choices) -> Results:
+    """From the trials' own files where they are at hand, since a job's summary shortens the names of tasks."""
+    folder = path if path.is_dir() else path.parent if path.name == RESULT_FILE else None
+    documents = job.get("trial_results") or (trials_below(folder) if folder else [])
+    evals = (job.get("stats") or {}).get("evals") or {}
+    trials = list(map(_trial, documents)) or [
+        t for name, stats in evals.items() for t in _summarised(name, stats)
+    ]
+    found = _read(trials, path, choices)
+    if not documents:
+        found.note(
+            "A Harbor summary cuts task names to 32 characters. Compare job folders to be sure of them."
+        )
+    claims = []
+    means = [m["mean"] for stats in evals.values() for m in stats.get("metrics") or () if "mean" in m]
+    if len(means) == len(found.arms) == 1 and not choices.metric and not choices.max_score:
+        actual = found.mean(next(iter(found.arms)))
+        if disagrees(means[0], actual):
+            truth = "with nothing scored" if actual is None else f"and its scored trials give {actual:.4g}"
+            claims.append(f"it claims a mean of {means[0]:.4g} {truth}")
+    if job.get("n_total_trials", len(trials)) != len(trials):
+        claims.append(f"it claims {count(job['n_total_trials'], 'trial')} and accounts for {len(trials):,}")
+    found.contradicts(claims)
+    if "finished_at" in job and not job["finished_at"]:
+        found.warn("incomplete-run", "the job has not finished. Wait for it, or resume it.")
+    return found
+
+
+def _read(trials: list[_Trial], path: Path, choices: Choices, *, judge_alone: bool = False) -> Results:
+    found = Results(path, "Harbor")
+    if not trials:
+        raise found.empty("the job names no finished trial", "Name the job's folder, once it has run.")
+    keys = sorted(
+        dict.fromkeys(text(key) for trial in trials for key in trial.rewards), key=lambda key: key != "reward"
+    )
+    metric = found.choose(keys, choices.metric) if keys else ""
+    scale = scale_of((number(trial.rewards.get(metric)) for trial in trials), choices, found)
+    for trial in trials:
+        score, status = scaled(number(trial.rewards.get(metric)), scale), "ok"
+        # Where no trial of a job was verified, its zeros would describe the set-up and not the agent.
+        if trial.exception and trial.exception.startswith(_AGENT_FAULTS) and (keys or judge_alone):
+            status, score = ("ok", score) if score else ("failed", 0.0)
+        elif trial.exception:
+            status, score = "error", None
+        error = trial.exception or (None if score is not None else "the trial has no reward")
+        found.add(Case(id=trial.task), trial.arm, status=status, score=score, error=error, **trial.use)
+    return found
+
+
+def _trial(document: dict[str, Any]) -> _Trial:
+    agent, used = document.get("agent_info") or {}, document.get("agent_result") or {}
+    raised, span = document.get("exception_info"), document.get("agent_execution") or {}
+    times = [datetime.fromisoformat(span[key]) for key in ("started_at", "finished_at") if span.get(key)]
+    return _Trial(
+        # Without its organisation, as in a trial's name.
+        text(document["task_name"]).rpartition("/")[2],
+        "/".join(filter(None, (text(agent.get("name")), text((agent.get("model_info") or {}).get("name"))))),
+        (document.get("verifier_result") or {}).get("rewards") or {},
+        shorten(text(f"{raised['exception_type']}: {raised.get('exception_message', '')}"))
+        if raised
+        else None,
+        {
+            "seconds": amount((times[1] - times[0]).total_seconds()) if len(times) == 2 else None,
+            "tokens": tokens(used.get("n_input_tokens"), used.get("n_output_tokens")),
+            "cost_usd": amount(used.get("cost_usd")),
+        },
+    )
+
+
+def _summarised(name: str, stats: dict[str, Any]) -> Iterator[_Trial]:
+    """`name` is AGENT__MODEL__DATASET, and a trial's is TASK__SUFFIX."""
+    rewards: dict[str, dict[str, float]] = {}
+    for key, by_value in (stats.get("reward_stats") or {}).items():
+        for value, names in by_value.items():
+            for trial in names:
+                rewards.setdefault(trial, {})[key] = float(value)
+    raised = {trial: kind for kind, names in (stats.get("exception_stats") or {}).items() for trial in names}
+    arm = text(name.rsplit("__", 1)[0].replace("__", "/"))
+    for trial in sorted(rewards | raised):
+        yield _Trial(
+            text(trial.rsplit("__", 1)[0]), arm, rewards.get(trial, {}), text(raised.get(trial)) or None, {}
+        )

@@ -1,0 +1,194 @@
+"""Inspect's logs, as .eval archives and as JSON."""
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from fairtrial.inputs.archives import Archive
+from fairtrial.inputs.results.found import (
+    Choices,
+    Results,
+    amount,
+    disagrees,
+    mean,
+    number,
+    parse,
+    scale_of,
+    scaled,
+    text,
+    tokens,
+)
+from fairtrial.inputs.text import decode
+from fairtrial.model.cases import Case
+from fairtrial.model.errors import bad_input
+from fairtrial.model.wording import count, shorten
+
+# A log that is still being written has only the second.
+_HEADERS = ("header.json", "_journal/start.json")
+_GRADES = {"c": 1.0, "p": 0.5, "i": 0.0, "n": 0.0, "yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+_ENDINGS = {"cancelled": "was cancelled", "error": "stopped with an error", "started": "never finished"}
+
+
+def is_log(document: dict[str, Any]) -> bool:
+    return isinstance(document.get("eval"), dict) and "task" in document["eval"]
+
+
+def is_log_archive(archive: Archive) -> bool:
+    return any(name in archive.names for name in _HEADERS)
+
+
+def read_log(document: dict[str, Any], path: Path, choices: Choices) -> Results:
+    return _read(document, document.get("samples") or (), path, choices)
+
+
+def read_log_archive(archive: Archive, path: Path, choices: Choices) -> Results:
+    def member(name: str) -> Any:
+        return parse(decode(archive.read(name), path), f"{path}, {name}")
+
+    header = member(next(name for name in _HEADERS if name in archive.names))
+    names = (name for name in archive.names if name.startswith("samples/") and name.endswith(".json"))
+    return _read(header, map(member, names), path, choices)
+
+
+def _read(header: dict[str, Any], samples: Iterable[Any], path: Path, choices: Choices) -> Results:
+    found, arm = Results(path, "Inspect"), text(header["eval"].get("model"))
+    ending = _ENDINGS.get(header.get("status", "started"))
+    # Transcripts are dropped as they are read, since a log can be larger than memory.
+    attempts = [(_case(sample), _fields(sample), dict(_scores(sample))) for sample in samples]
+    stored = [score for score in (header.get("results") or {}).get("scores") or () if score.get("metrics")]
+    if not attempts:
+        cause = f"the run {ending} and its log has no samples" if ending else "the log has no samples"
+        claim = ", so its stored metric cannot be checked" if stored else ""
+        raise found.empty(cause + claim, "Run it to the end, with samples logged.")
+    metrics = list(dict.fromkeys(name for *_, scores in attempts for name in scores))
+    if not metrics:
+        cause = f"none of its {count(len(attempts), 'sample')} is scored"
+        if error := next((fields["error"] for _, fields, _ in attempts if fields["error"]), None):
+            raise found.empty(f"{cause} ({shorten(error)})", "Fix that, and run it again.")
+        raise found.empty(
+            cause + (f", and the run {ending}" if ending else ""), "Score it with `inspect score`."
+        )
+    metric = found.choose(metrics, choices.metric)
+    values = [_value(scores.get(metric), path, metric) for *_, scores in attempts]
+    scale = scale_of(values, choices, found)
+    _fill(
+        found,
+        header["eval"],
+        arm,
+        [(*a[:2], scaled(v, scale)) for a, v in zip(attempts, values, strict=True)],
+    )
+    if ending:
+        cause = (header.get("error") or {}).get("message")
+        found.warn(
+            "incomplete-run",
+            f"the run {ending}{f' ({shorten(text(cause))})' if cause else ''}, after {count(len(attempts), 'sample')}. "
+            "The quicker ones finish first, so these may not be typical; finish it with `inspect eval-retry`.",
+        )
+    found.contradicts(list(_claims(header, stored, metric, found, scale, len(attempts))))
+    return found
+
+
+def _fill(
+    found: Results, spec: dict[str, Any], arm: str, attempts: list[tuple[Case, dict[str, Any], float | None]]
+) -> None:
+    """Add the attempts in the order of the data set, with those that were planned and never made."""
+    planned = [text(name) for name in (spec.get("dataset") or {}).get("sample_ids") or ()]
+    order = {name: index for index, name in enumerate(planned)}
+    made = {(case.id, fields["repeat"]): (case, fields, score) for case, fields, score in attempts}
+    for key in sorted(made, key=lambda key: (order.get(key[0], len(order)), key)):
+        case, fields, score = made[key]
+        if fields["status"] == "failed":
+            # A sample that hit a limit is still scored on what it had done.
+            fields["status"], score = ("ok", score) if score else ("failed", 0.0)
+        found.add(case, arm, **fields, score=None if fields["status"] == "error" else score)
+    epochs = min(int((spec.get("config") or {}).get("epochs") or 1), 1000)
+    for name in order:
+        for epoch in range(1, epochs + 1):
+            if (name, epoch) not in made:
+                found.add(
+                    Case(id=name), arm, repeat=epoch, status="error", error="the sample is not in the log"
+                )
+
+
+def _case(sample: dict[str, Any]) -> Case:
+    given, attachments = sample.get("input"), sample.get("attachments") or {}
+    parts = (
+        [given]
+        if not isinstance(given, list)
+        else [m.get("content") for m in given if m.get("role") != "system"]
+    )
+    texts = [
+        p.get("text") if isinstance(p, dict) else p
+        for c in parts
+        for p in (c if isinstance(c, list) else [c])
+    ]
+    whole = "\n".join(
+        attachments.get(t.removeprefix("attachment://"), t) for t in texts if isinstance(t, str)
+    )
+    return Case(id=text(sample["id"]), input=text(whole), expected=text(sample.get("target") or None) or None)
+
+
+def _fields(sample: dict[str, Any]) -> dict[str, Any]:
+    output, error, limit = sample.get("output") or {}, sample.get("error"), sample.get("limit")
+    usage = list((sample.get("model_usage") or {}).values())
+    costs = [amount(use.get("total_cost")) for use in usage]
+    choice = (output.get("choices") or [{}])[0]
+    answer = output.get("completion") or (choice.get("message") or {}).get("content")
+    status, cause = "ok", None
+    if error:
+        status, cause = "error", text(error.get("message") if isinstance(error, dict) else error)
+    elif limit:
+        status, cause = "failed", f"reached its {text(limit.get('type'))} limit"
+    return {
+        "repeat": max(int(sample.get("epoch", 1)), 0),
+        "status": status,
+        "error": cause,
+        "seconds": amount(sample.get("working_time") or sample.get("total_time")),
+        "tokens": tokens(*(use.get("total_tokens") for use in usage)),
+        "cost_usd": sum(cost or 0 for cost in costs) if costs and None not in costs else None,
+        "truncated": choice.get("stop_reason") in ("max_tokens", "model_length"),
+        "output": text(answer) if isinstance(answer, str) else None,
+    }
+
+
+def _scores(sample: dict[str, Any]) -> Iterator[tuple[str, object]]:
+    scores = sample.get("scores") or ({"score": sample["score"]} if sample.get("score") else {})
+    for scorer, score in scores.items():
+        value = score.get("value")
+        if isinstance(value, dict):
+            yield from ((text(f"{scorer},{key}"), part) for key, part in value.items())
+        else:
+            yield text(scorer), value
+
+
+def _value(value: object, path: Path, metric: str) -> float | None:
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            return _GRADES[value.lower()] if value.lower() in _GRADES else number(float(value))
+    elif not isinstance(value, list):
+        return number(value)
+    problem = f"{metric} gave the score {shorten(text(value), 60)}, which is neither C, P, I, N nor a number"
+    raise bad_input(path, problem, "Pick another scorer with --metric.")
+
+
+def _claims(
+    header: dict[str, Any], stored: list[Any], metric: str, found: Results, scale: float, present: int
+) -> Iterator[str]:
+    claimed = (header.get("results") or {}).get("total_samples")
+    if claimed and claimed != present and header.get("status") == "success":
+        yield f"it claims {claimed} samples and holds {present:,}"
+    by_case: dict[str, list[float | None]] = {}
+    for row in found.rows:
+        by_case.setdefault(row.case, []).append(row.score)
+    actual = mean(map(mean, by_case.values()))
+    reducers = (header["eval"].get("config") or {}).get("epochs_reducer") or ["mean"]
+    for score in stored:
+        own = metric in (score.get("name"), f"{score.get('scorer')},{score.get('name')}")
+        if not own or (score.get("reducer") or reducers[0]) != "mean" or actual is None:
+            continue
+        for name in ("accuracy", "mean"):
+            value = (score["metrics"].get(name) or {}).get("value")
+            # Some writers of this format store a percentage.
+            if disagrees(value, actual * scale) and disagrees(value, actual * 100):
+                yield f"its stored {name} is {value:.4g} and its samples give {actual * scale:.4g}"

@@ -1,0 +1,163 @@
+"""Naming the arms of several files, and choosing which are compared."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fairtrial.inputs.convert import suggest
+from fairtrial.inputs.grids import heading
+from fairtrial.inputs.results.found import Results
+from fairtrial.model.errors import bad_input
+from fairtrial.model.plan import Role
+from fairtrial.model.report import Row
+from fairtrial.model.wording import listing
+
+_HINTS: dict[Role, str] = {
+    "baseline": "baseline base control before without withoutskill noskill withoutplugin",
+    "candidate": "candidate treatment after with withskill withplugin new newskill",
+    "previous": "previous old oldskill",
+    "twin": "twin",
+}
+_ROLE_OF = {name: role for role, names in _HINTS.items() for name in names.split()}
+
+
+@dataclass(eq=False)
+class Entrant:
+    """One arm, with its rows from every file that continues it."""
+
+    name: str
+    # As its file calls it, and the number of the argument that it came from.
+    own_name: str
+    source: int
+    file: Results
+    hint: Role | None
+    parts: list[Results] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
+    cases: set[str] = field(default_factory=set)
+
+
+def entrants(sources: Sequence[Sequence[Results]]) -> list[Entrant]:
+    """Equal names in two files are two runs, unless the second only adds cases or repeats to the first."""
+    found: list[Entrant] = []
+    for source, files in enumerate(sources):
+        for file in files:
+            by_arm: dict[str, list[Row]] = {name: [] for name in file.arms}
+            for row in file.rows:
+                by_arm[row.arm].append(row)
+            for name, rows in by_arm.items():
+                cases = {row.case for row in rows}
+                same = (e for e in found if e.own_name == name and e.file.tool == file.tool and name)
+                entrant = next((e for e in same if file.pools or e.cases.isdisjoint(cases)), None)
+                if entrant is None and rows:
+                    entrant = Entrant(
+                        name, name, source, file, file.arms[name] or _ROLE_OF.get(heading(name))
+                    )
+                    found.append(entrant)
+                if entrant:
+                    entrant.parts.append(file)
+                    entrant.rows += rows
+                    entrant.cases |= cases
+    _name_apart(found)
+    return found
+
+
+def _name_apart(found: list[Entrant]) -> None:
+    files = list({id(entrant.file): entrant.file for entrant in found}.values())
+    labels = dict(zip(map(id, files), _labels([file.path for file in files]), strict=True))
+    names = [entrant.own_name for entrant in found]
+    clash = len(set(names)) < len(names)
+    for entrant in found:
+        label = labels[id(entrant.file)]
+        if clash or not entrant.own_name:
+            entrant.name = label if len(entrant.file.arms) == 1 else f"{label}:{entrant.own_name}"
+    seen: set[str] = set()
+    for number, entrant in enumerate(found, 1):
+        if entrant.name in seen:
+            entrant.name += f" #{number}"
+        seen.add(entrant.name)
+
+
+def _labels(paths: list[Path]) -> list[str]:
+    """The shortest part of each path that tells it from the others."""
+    whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (a link keeps its own name)
+    choices = [
+        [p.name if p.is_dir() else p.stem for p in whole],
+        [p.name for p in whole],
+        [p.parent.name for p in whole],
+    ]
+    return next(
+        (labels for labels in choices if len(set(labels)) == len(labels) and all(labels)),
+        list(map(str, paths)),
+    )
+
+
+def cast(found: list[Entrant], baseline: str | None, candidate: str | None) -> dict[Entrant, Role]:
+    """The role of each arm that takes part. Where many arms name no pair, none is the candidate."""
+    first = _named(baseline, found, "--baseline", 0) if baseline is not None else None
+    second = _named(candidate, found, "--candidate", -1) if candidate is not None else None
+    if first is not None and first is second:
+        raise bad_input("--baseline and --candidate", f"both name {first.name}", "Name two different arms.")
+    rest = [entrant for entrant in found if entrant not in (first, second)]
+    rivals = [entrant for entrant in rest if entrant.hint != "twin"] or rest
+    by_source = [[e for e in found if e.source == source] for source in sorted({e.source for e in found})]
+    leads = [_lead(arms) for arms in by_source]
+    across = len(leads) == 2 and None not in leads
+    only_pair = across or (first is not None and second is not None)
+    if across:
+        first = first or next(lead for lead in leads if lead is not second)
+        second = second or next(lead for lead in reversed(leads) if lead is not first)
+    if first is None:
+        if not rest:
+            raise bad_input("--candidate", f"{found[0].name} is the only arm", "Add the baseline's file.")
+        first = _hinted(rivals, "baseline") or _hinted(rivals, "previous")
+        first = first or next((e for e in rivals if e.hint != "candidate"), rivals[0])
+    others = [e for e in found if e not in (first, second) and e.hint != "twin"]
+    if second is None:
+        second = (
+            others[0] if len(others) == 1 and others[0].hint != "variant" else _hinted(others, "candidate")
+        )
+    roles: dict[Entrant, Role] = {first: "baseline"}
+    twin = _hinted([e for e in found if e.file is first.file and e not in (first, second)], "twin")
+    if twin and first.hint == "baseline":
+        roles[twin] = "twin"
+    if second:
+        roles[second] = "candidate"
+    others = [] if only_pair else [e for e in others if e is not second]
+    if second and (previous := _hinted(others, "previous")):
+        roles[previous] = "previous"
+    return roles | {entrant: "variant" for entrant in others if entrant not in roles}
+
+
+def _hinted(arms: Sequence[Entrant], role: Role) -> Entrant | None:
+    matching = [arm for arm in arms if arm.hint == role]
+    return matching[0] if len(matching) == 1 else None
+
+
+def _lead(arms: Sequence[Entrant]) -> Entrant | None:
+    """The arm that stands for a whole file: what it was trying out."""
+    rivals = [arm for arm in arms if arm.hint != "twin"]
+    return rivals[0] if len(rivals) == 1 else _hinted(arms, "candidate")
+
+
+def _named(wanted: str, found: list[Entrant], option: str, of_several: int) -> Entrant:
+    """By name, role or file, or by a part of one name. A name that two files share means the first or the last."""
+    in_file = [e for e in found if wanted in (str(e.file.path), e.file.path.name, e.name.partition(":")[0])]
+    for matching in (
+        [e for e in found if e.name == wanted],
+        [e for e in found if e.own_name == wanted],
+        [e for e in found if e.hint == wanted],
+        [lead] if in_file and (lead := _lead(in_file)) else [],
+        [e for e in found if wanted.casefold() in e.name.casefold()],
+    ):
+        if len({entrant.own_name for entrant in matching}) == 1:
+            return matching[of_several]
+        if matching:
+            raise bad_input(
+                option,
+                f'"{wanted}" could be {listing([e.name for e in matching], 6)}',
+                "Give the whole name.",
+            )
+    raise bad_input(
+        option, f'there is no arm "{wanted}"', suggest(wanted, [entrant.name for entrant in found])
+    )

@@ -1,0 +1,284 @@
+"""Tables of results: one row an attempt, or one row a case with a column for each arm."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress, repeat
+from pathlib import Path
+from typing import Any
+
+from fairtrial.inputs.grids import Table, heading
+from fairtrial.inputs.results.columns import (
+    CRASH_WORDS,
+    ERROR_WORDS,
+    Numbers,
+    is_empty,
+    meanings,
+    read_column,
+    vote,
+)
+from fairtrial.inputs.results.found import Choices, Results, scale_of, text
+from fairtrial.inputs.results.wide import stacked
+from fairtrial.model.cases import Case
+from fairtrial.model.report import Row
+from fairtrial.model.wording import listing
+
+_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "overall", "passrate"})
+_TIME = re.compile(r"(.*?)\s*(ms|s|sec|secs|min)?", re.DOTALL)
+_SECONDS_IN = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "secs": 1.0, "min": 60.0}
+_OWN_PHASES = frozenset({"screen", "confirm", "trim", "warmup", "retried"})
+
+
+def read_results_table(table: Table, path: Path, choices: Choices) -> Results:
+    found = Results(path, "a table")
+    if not table.lines:
+        raise found.empty("it has no rows", "Add a header, and one row for each attempt.")
+    columns = meanings(table, {**choices.columns, **({"score": choices.metric} if choices.metric else {})})
+    table = _attempts_only(table, columns, found)
+    scores = _score_column(table, columns, choices, found)
+    if scores is None and "arm" not in columns and (long := stacked(table, columns, found)):
+        (table, columns), scores = long, long[1]["score"]
+    if scores is None and "seconds" in columns:
+        found.measure = "timing"
+    elif scores is None or "case" not in columns:
+        raise found.empty(*_what_is_lacking(table, columns))
+    found.rows = _rows(table, columns, scores, choices, found)
+    return found
+
+
+def _what_is_lacking(table: Table, columns: dict[str, str]) -> tuple[str, str]:
+    names = listing([name for name in table.columns if name], 8)
+    if (
+        "case" not in columns
+        and "arm" in columns
+        and len(set(table.columns[columns["arm"]])) == len(table.lines)
+    ):
+        return (
+            f"it is a summary, with one row for each arm and no cases ({names})",
+            "Export the rows behind it.",
+        )
+    lacking = "score" if "case" in columns else "case"
+    return f"no column is the {lacking} (it has {names})", f"If one is, name it with --column {lacking}=NAME."
+
+
+def _attempts_only(table: Table, columns: dict[str, str], found: Results) -> Table:
+    """Without a spreadsheet's closing totals, or the retests in fairtrial's own CSV."""
+    keep = len(table.lines)
+    while keep > 1 and _is_footer([cells[keep - 1].strip() for cells in table.columns.values()]):
+        keep -= 1
+    if keep < len(table.lines):
+        found.note(
+            f"{found.path.name} ends with totals or notes, from {table.unit} {table.lines[keep]}; they were left out."
+        )
+        table = table._replace(
+            columns={n: c[:keep] for n, c in table.columns.items()}, lines=table.lines[:keep]
+        )
+    phases = table.columns.get(columns.get("phase", "\0"), [])
+    if "screen" in phases and _OWN_PHASES.issuperset(phases):
+        counted = [phase == "screen" for phase in phases]
+        kept = {name: list(compress(cells, counted)) for name, cells in table.columns.items()}
+        table = table._replace(columns=kept, lines=list(compress(table.lines, counted)))
+    return table
+
+
+def _is_footer(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return bool(filled) and (
+        heading(filled[0][:20]) in _TOTALS or (len(cells) > 2 and filled == cells[:1] and " " in filled[0])
+    )
+
+
+def _score_column(table: Table, columns: dict[str, str], choices: Choices, found: Results) -> str | None:
+    if choices.metric or "score" in choices.columns:
+        return columns["score"]
+    given = [
+        columns[m]
+        for m in ("passed", "score")
+        if m in columns and any(map(str.strip, table.columns[columns[m]]))
+    ]
+    if (
+        not given
+        and "status" in columns
+        and {vote(cell.strip()) for cell in set(table.columns[columns["status"]])} >= {0, 1}
+    ):
+        # Only where it is no account of a timed run's exit.
+        given = [] if "seconds" in columns and "score" in columns else [columns["status"]]
+    if not given and "seconds" not in columns and ("passed" in columns or "score" in columns):
+        raise found.empty("every score is empty", "Score the attempts first.")
+    return found.choose(given, None) if given else None
+
+
+def _rows(
+    table: Table, columns: dict[str, str], scores: str | None, choices: Choices, found: Results
+) -> list[Row]:
+    size = len(table.lines)
+    numeric = [columns[m] for m in ("seconds", "tokens", "cost") if m in columns]
+    numbers = Numbers(table, [*numeric, *([scores] if scores else [])])
+
+    def column(meaning: str, read: Callable[[str], Any]) -> Iterable[Any]:
+        return read_column(table, columns[meaning], read) if meaning in columns else repeat(None)
+
+    def amount(cell: str, *, whole: bool = False) -> float | None:
+        value = numbers.read(cell, whole=whole)
+        if value is not None and not 0 <= value < 1e15:
+            raise ValueError("is out of range", "Write an amount of zero or more.")
+        return value
+
+    def whole(cell: str) -> int | None:
+        return None if (value := amount(cell, whole=True)) is None else round(value)
+
+    def seconds(cell: str) -> float | None:
+        figure, unit = (
+            (cell, None) if cell[-1:].isdigit() or is_empty(cell) else _TIME.fullmatch(cell).groups()
+        )  # type: ignore[union-attr]
+        in_header = 1e-3 if heading(columns["seconds"]).endswith(("ms", "milliseconds")) else 1.0
+        return None if (value := amount(figure)) is None else value * _SECONDS_IN.get(unit or "", in_header)
+
+    cases = list(column("case", _name)) if "case" in columns else ["run"] * size
+    arms = list(column("arm", _name)) if "arm" in columns else [""] * size
+    found.arms = dict.fromkeys(arms)
+    found.cases = _cases(table, columns, cases)
+    values = _scores(table, scores, numbers, choices, found) if scores else [None] * size
+    statuses, errors = _statuses(table, columns, scores, values)
+    fields = (cases, arms, _repeats(table, columns, cases, arms), statuses, values, errors)
+    uses = (
+        column("seconds", seconds),
+        column("tokens", whole),
+        column("cost", amount),
+        column("interventions", whole),
+    )
+    return [
+        Row(
+            case=c,
+            arm=a,
+            repeat=r,
+            status=status,
+            score=score,
+            error=error,
+            seconds=s,
+            tokens=t,
+            cost_usd=usd,
+            interventions=i,
+        )
+        for c, a, r, status, score, error, s, t, usd, i in zip(*fields, *uses, strict=False)
+    ]
+
+
+def _name(cell: str) -> str:
+    if not cell:
+        raise ValueError("is empty, and every row needs a name here", "Fill it in, or remove the row.")
+    # fairtrial's own CSV puts an apostrophe before what a spreadsheet would run.
+    return cell[1:] if cell[0] == "'" and cell[1:2] in ("=", "+", "-", "@") else cell
+
+
+def _cases(table: Table, columns: dict[str, str], ids: list[str]) -> dict[str, Case]:
+    details: dict[str, dict[str, str]] = {}
+    for meaning in ("kind", "group", "input", "expected"):
+        known: dict[str, str] = {}
+        cells = table.columns[columns[meaning]] if meaning in columns else []
+        for case, cell in dict.fromkeys(zip(ids, cells, strict=False)):
+            value = cell.strip()
+            # Arms may word a case's input differently, but a case has one kind, group and key.
+            if value and known.setdefault(case, value) != value and meaning != "input":
+                row = list(zip(ids, cells, strict=True)).index((case, cell))
+                problem = f'the case "{case}" has the {meaning} "{text(known[case])[:60]}" in an earlier row'
+                raise table.place(row, columns[meaning]).error(problem, "Give different cases different ids.")
+        if known:
+            details[meaning] = known
+    return {
+        case: Case(id=case, **{m: text(v[case]) for m, v in details.items() if case in v})
+        for case in dict.fromkeys(ids)
+    }  # type: ignore[arg-type]
+
+
+def _scores(
+    table: Table, column: str, numbers: Numbers, choices: Choices, found: Results
+) -> list[float | None]:
+    def read(cell: str) -> tuple[float | None, bool]:
+        """The value, and whether it is already a share."""
+        if cell.lower() in ERROR_WORDS or is_empty(cell):
+            return None, True
+        if cell not in ("0", "1") and (word := vote(cell)) is not None:
+            return word, True
+        try:
+            value = numbers.read(cell.removesuffix("%"))
+        except ValueError as error:
+            if "not a number" not in error.args[0]:
+                raise
+            raise ValueError(
+                "is not a score", "Write a number, pass, fail or error, or leave it empty."
+            ) from None
+        if value is not None and (value < 0 or (cell.endswith("%") and value > 100)):
+            raise ValueError("is out of range", "Use scores from 0 to the full mark, where more is better.")
+        return (value / 100, True) if value and cell.endswith("%") else (value, False)
+
+    readings = read_column(table, column, read)
+    distinct = set(readings)
+    scale = scale_of((value for value, share in distinct if not share), choices, found)
+    shares = {(value, share): value if share or value is None else value / scale for value, share in distinct}
+    return list(map(shares.__getitem__, readings))
+
+
+def _statuses(
+    table: Table, columns: dict[str, str], scores: str | None, values: list[float | None]
+) -> tuple[Sequence[Any], Sequence[Any]]:
+    """Each row's status and error. It also sets the scores that follow from them."""
+    statuses, errors = ["ok"] * len(values), list[str | None]([None]) * len(values)
+    for column in dict.fromkeys(filter(None, (columns.get("status"), scores))):
+        # In a column of statuses beside the scores, "failed" is fairtrial's word for a crash only with an error.
+        cells = table.columns[column]
+        odd = {c: word for c in set(cells) if (word := c.strip().lower()) in ERROR_WORDS | CRASH_WORDS}
+        if "phase" in columns and column != scores:
+            odd["failed"] = "crashed"
+        for row in [row for row, cell in enumerate(cells) if cell in odd] if odd else ():
+            broke = odd[cells[row]] in ERROR_WORDS
+            statuses[row], errors[row] = (
+                "error" if broke else "failed",
+                f'the table says "{cells[row].strip()}"',
+            )
+            values[row] = None if broke or not scores else 0.0
+    for row, cell in enumerate(table.columns[columns["error"]] if "error" in columns else ()):
+        if cell and not is_empty(cell.strip()) and cell.strip().lower() not in ("false", "0", "no"):
+            errors[row] = text(cell)
+            if scores and values[row] is None and statuses[row] == "ok" and "status" not in columns:
+                statuses[row] = "error"
+    return statuses, errors
+
+
+def _repeats(table: Table, columns: dict[str, str], cases: list[str], arms: list[str]) -> list[int]:
+    if "repeat" not in columns:
+        return _counted(table, cases, arms, timed="seconds" in columns and "case" not in columns)
+    labels = [*dict.fromkeys(cell.strip() for cell in dict.fromkeys(table.columns[columns["repeat"]]))]
+    whole = all(re.fullmatch(r"[0-9]{1,9}(\.0+)?", label) for label in labels)
+    order = sorted(labels, key=lambda label: (len(label), label))
+    numbers = {label: int(float(label)) if whole else number for number, label in enumerate(order, 1)}
+    repeats = read_column(table, columns["repeat"], numbers.__getitem__)
+    if len(set(map(hash, zip(cases, arms, repeats, strict=True)))) < len(cases):
+        first: dict[tuple[str, str, int], int] = {}
+        for row, key in enumerate(zip(cases, arms, repeats, strict=True)):
+            if first.setdefault(key, row) != row:
+                problem = f'this repeat of "{key[0]}"{f" by {key[1]}" if key[1] else ""} is already on {table.unit} {table.lines[first[key]]}'
+                raise table.place(row).error(
+                    problem, "Remove one, or name the column that tells them apart with --column arm=NAME."
+                )
+    return repeats
+
+
+def _counted(table: Table, cases: list[str], arms: list[str], *, timed: bool) -> list[int]:
+    """Without a column of repeats, rows that recur are repeats only if that is the table's habit."""
+    counts: Counter[tuple[str, str]] = Counter()
+    repeats = []
+    for key in zip(cases, arms, strict=True):
+        counts[key] += 1
+        repeats.append(counts[key])
+    recurring = sum(times > 1 for times in counts.values())
+    if recurring and not timed and 2 * recurring < len(counts):
+        row = repeats.index(2)
+        first = list(zip(cases, arms, strict=True)).index((cases[row], arms[row]))
+        problem = (
+            f'"{cases[row]}" is already on {table.unit} {table.lines[first]}, and most cases have one row'
+        )
+        raise table.place(row).error(
+            problem, 'Remove one, or number the attempts in a column named "repeat".'
+        )
+    return repeats

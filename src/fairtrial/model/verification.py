@@ -1,0 +1,27 @@
+"""Whether a stored report follows from its raw rows."""
+
+from typing import Any
+
+from fairtrial.model.findings import Finding
+from fairtrial.model.value import Value
+from fairtrial.model.version import FORMAT
+
+
+class Mismatch(Value, frozen=True, kw_only=True):
+    """`figure` is a path into the report's JSON, with list items named by arm or id: arms[baseline].mean."""
+
+    figure: str
+    stored: Any
+    recomputed: Any
+
+
+class Verification(Value, frozen=True, kw_only=True):
+    format: int = FORMAT
+    source: str
+    # True when nothing differs and no finding blocks.
+    verified: bool
+    attempts: int
+    # How many stored values were compared.
+    figures: int
+    mismatches: tuple[Mismatch, ...] = ()
+    findings: tuple[Finding, ...] = ()

@@ -1,0 +1,42 @@
+"""What only imported results have: which arm plays which part, and the ranking of many."""
+
+from collections.abc import Iterator
+
+from fairtrial.model.report import Report
+from fairtrial.model.wording import count
+from fairtrial.render.document import Facts, Paragraph, Section, Table
+
+
+def roles(report: Report) -> Iterator[Section]:
+    pair = [arm for arm in report.plan.arms if arm.role in ("baseline", "candidate")]
+    if report.plan.imported and len(pair) == 2 and any(arm.name != arm.role for arm in pair):
+        yield Section("roles", "Compared", [Facts([(arm.role.capitalize(), arm.name) for arm in pair])])
+
+
+def ranking(report: Report) -> Iterator[Section]:
+    if (ranked := report.ranking) is None:
+        return
+    rows = [
+        [
+            str(place.rank),
+            place.arm,
+            f"{place.mean:.1%}",
+            " to ".join(map(str, dict.fromkeys(place.rank_range))),
+            str(len(place.beats)),
+        ]
+        for place in ranked.places
+    ]
+    cases = (
+        f"the {count(ranked.common_cases, 'case')} that all arms have"
+        if ranked.common_cases
+        else "each arm's own cases"
+    )
+    note = (
+        f"Scores are on {cases}. {ranked.differ:,} of {count(ranked.pairs, 'pair')} of arms differ after "
+        f'correcting for that many tests ({ranked.differ_uncorrected:,} before); "could be" and "beats" rest on those.'
+    )
+    table = Table(["", "arm", "score", "could be", "beats"], rows, "rlrrr", brief=20)
+    yield Section("ranking", "Ranking", [table, Paragraph(note, quiet=True)])
+    wins = [[place.arm, ", ".join(place.beats)] for place in ranked.places if place.beats]
+    if wins:
+        yield Section("wins", "Differences that hold", [Table(["arm", "beats"], wins, "ll")], detail=True)

@@ -1,0 +1,37 @@
+"""The result of `verify`."""
+
+import json
+from collections.abc import Iterator
+
+from fairtrial.model.verification import Verification
+from fairtrial.model.wording import count, shorten
+from fairtrial.render.document import Headline, Section, Table
+from fairtrial.render.sections.outcome import finding_sections
+
+
+def verification_sections(result: Verification) -> Iterator[Section]:
+    rows = f"the {count(result.attempts, 'attempt')} in {result.source}"
+    if result.mismatches:
+        text = f"{count(len(result.mismatches), 'figure does', 'figures do')} not follow from {rows}."
+    else:
+        text = f"All {result.figures:,} figures follow from {rows}" + (
+            "." if result.verified else ", but see below."
+        )
+    headline = (
+        Headline("VERIFIED", text, "good") if result.verified else Headline("NOT VERIFIED", text, "bad")
+    )
+    yield Section("decision", "", [headline])
+    yield from finding_sections(result.findings)
+    if result.mismatches:
+        cells = [[m.figure, _shown(m.stored), _shown(m.recomputed)] for m in result.mismatches]
+        yield Section(
+            "mismatches",
+            "Figures that differ",
+            [Table(["figure", "stored", "recomputed"], cells, "lll", brief=40)],
+        )
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.8g}"
+    return "absent" if value is None else shorten(json.dumps(value, ensure_ascii=False), 160)

@@ -1,0 +1,77 @@
+"""`compare`: the report of results that were made elsewhere."""
+
+import gc
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from fairtrial.analysis import analyse_rows
+from fairtrial.inputs.convert import Place, convert, fields_of
+from fairtrial.inputs.results import read_results
+from fairtrial.inputs.results.found import Choices, Results
+from fairtrial.inputs.results.own import from_report
+from fairtrial.inputs.results.trial import as_trial
+from fairtrial.model.errors import bad_input
+from fairtrial.model.plan import Rules, Scope
+from fairtrial.model.report import Report
+from fairtrial.store.reading import PLAN_FILE, RECORDS_FILE
+from fairtrial.store.reports import is_report, parse_report
+from fairtrial.workflows.loading import PathName
+from fairtrial.workflows.reporting import report
+
+
+def compare(
+    *files: PathName,
+    baseline: str | None = None,
+    candidate: str | None = None,
+    metric: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    max_score: float | None = None,
+    pass_at: float | None = None,
+    margin: float | None = None,
+    scope: Scope | None = None,
+    allow_damage: int | None = None,
+) -> Report:
+    """Analyse result files and folders, with no calls. Of two files, the first is the baseline.
+
+    `metric` picks one of several scores, `columns` maps a meaning such as "case" to a table's column, and
+    `max_score` is the full mark. The other settings are those of a plan.
+    """
+    if not files:
+        raise bad_input("compare", "no file was named", "Name at least one.")
+    if max_score is not None and not 0 < max_score < math.inf:
+        raise bad_input("--max-score", f"{max_score:g} cannot be the full mark", "Give a number above 0.")
+    given = {"pass_at": pass_at, "margin": margin, "scope": scope, "allow_damage": allow_damage}
+    rules = {
+        name: convert(fields_of(Rules)[name].type, value, Place(f"--{name.replace('_', '-')}"))
+        for name, value in given.items()
+        if value is not None
+    }
+    paths = [Path(file) for file in files]
+    if len({path.resolve() for path in paths}) < len(paths):
+        twice = next(p for index, p in enumerate(paths) if p.resolve() in map(Path.resolve, paths[:index]))
+        raise bad_input(twice, "it is named twice, and results always agree with themselves", "Name it once.")
+    choices = Choices(metric, max_score, columns or {})
+    with _without_collection():
+        sources = [read_results(path, choices, _own) for path in paths]
+        return analyse_rows(*as_trial(sources, baseline, candidate, rules))
+
+
+def _own(path: Path, text: str | None) -> Results | None:
+    if text is None:
+        is_run = (path / PLAN_FILE).is_file() and (path / RECORDS_FILE).is_file()
+        return from_report(report(path), path) if is_run else None
+    return from_report(parse_report(text, path), path) if is_report(text) else None
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Rows form no cycles, and searching a million of them for some doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -1,0 +1,42 @@
+"""`verify`: whether every figure of a report follows from its raw rows."""
+
+from pathlib import Path
+
+from fairtrial.analysis import analyse_rows
+from fairtrial.analysis.mismatches import mismatches
+from fairtrial.inputs.text import decode, read_bytes
+from fairtrial.model.errors import bad_input
+from fairtrial.model.findings import Finding
+from fairtrial.model.report import Report
+from fairtrial.model.verification import Verification
+from fairtrial.store.reports import REPORT_FILE, parse_report
+from fairtrial.workflows.loading import PathName
+from fairtrial.workflows.reporting import report
+
+
+def verify(path: PathName) -> Verification:
+    """Recompute a JSON report from the rows inside it, or a run folder's report from its records."""
+    path = Path(path)
+    findings: list[Finding] = []
+    if path.is_dir():
+        recomputed = report(path)
+        if not (path / REPORT_FILE).exists():
+            fix = f"Finish the run, or see what its records give with `fairtrial report {path}`."
+            raise bad_input(path, f"there is no {REPORT_FILE} to check", fix)
+        stored = _read(path / REPORT_FILE)
+    else:
+        stored = _read(path)
+        recomputed = analyse_rows(stored.plan, stored.attempts, stored.observations)
+    differing, figures = mismatches(stored, recomputed)
+    return Verification(
+        source=str(path),
+        verified=not differing and not any(finding.blocking for finding in findings),
+        attempts=len(recomputed.attempts),
+        figures=figures,
+        mismatches=tuple(differing),
+        findings=tuple(findings),
+    )
+
+
+def _read(path: Path) -> Report:
+    return parse_report(decode(read_bytes(path), path), path)
