@@ -23,7 +23,8 @@ def compare_use(
     ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger, metric: Metric
 ) -> Comparison | None:
     """The ratio of candidate to baseline. None where it is unknown, or zero in either arm."""
-    case, before, after = paired_values(baseline, candidate, _COLUMNS[metric])
+    pair = _case_means if ledger.plan.imported else paired_values
+    case, before, after = pair(baseline, candidate, _COLUMNS[metric])
     usable = (before > 0) & (after > 0)
     if not usable.any():
         return None
