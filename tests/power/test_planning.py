@@ -4,13 +4,34 @@ from support import cli
 
 import fairtrial
 from fairtrial.stats import power
-from fairtrial.stats.difference import on_sample
+from fairtrial.stats.difference import Cells, on_bank, on_sample
 
 
-def test_the_smallest_drop_on_a_mostly_steady_bank():
-    rates = np.array([0.99] * 85 + [0.02] * 4 + [0.2, 0.35, 0.5, 0.5, 0.65, 0.8, 0.9])
+@pytest.mark.parametrize("repeats", [2, 3, 8])
+@pytest.mark.parametrize(
+    "rates",
+    [
+        [0.99] * 85 + [0.02] * 4 + [0.2, 0.35, 0.5, 0.5, 0.65, 0.8, 0.9],
+        [1.0] * 60,
+        [0.97] * 24,
+        [0.5] * 30,
+        [0.0, 1.0] * 20,
+    ],
+)
+def test_the_smallest_drop_shows_four_times_in_five(rates, repeats):
+    rates, chance = np.array(rates), np.random.default_rng(0)
     bank = power.Bank(rates.mean(), np.mean(rates * (1 - rates)))
-    assert power.smallest_change(bank, power.Test(), -1, 96, 3) == pytest.approx(0.053, abs=0.001)
+    drop = power.smallest_change(bank, power.Test(), -1, len(rates), repeats)
+
+    def cells(chances):
+        passes = chance.binomial(repeats, chances).astype(float)
+        return Cells(np.full(len(rates), repeats), passes, passes)
+
+    shown = [
+        on_bank(cells(rates), cells(rates * (1 - drop / bank.mean))).interval[1] < 0 for _ in range(1500)
+    ]
+    print(drop, np.mean(shown))
+    assert np.mean(shown) == pytest.approx(0.8, abs=0.05)
 
 
 @pytest.mark.parametrize(("cases", "repeats", "grouped"), [(40, 3, 1), (90, 1, 1), (120, 2, 2)])

@@ -41,6 +41,8 @@ def why_no_early_stop(plan: Plan) -> str | None:
         return "there is no candidate to compare"
     if plan.arm("variant"):
         return "the variants need every attempt"
+    if plan.gates:
+        return "a gate is judged on every attempt"
     return "an exact result needs every attempt" if plan.deterministic else None
 
 

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from fairtrial.analysis.course import room_of
 from fairtrial.analysis.economy import Economy
 from fairtrial.analysis.ranking import ranking_in_words
 from fairtrial.analysis.retests import Retests
@@ -230,6 +231,10 @@ def _what_would_settle(report: Report, contest: Contest) -> str:
         return "that saving could be luck, and about twice the cases or repeats would show it"
     if report.looks and report.looks.stopped:
         return "the remaining calls were unlikely to show a difference"
+    if (room := room_of(plan)).repeats > plan.repeats:
+        return f"`run --extend` goes on to the {room.repeats:,} repeats that the plan provides for"
+    if room.cases > len(plan.cases):
+        return f"add up to {count(room.cases - len(plan.cases), 'case')}, as the plan provides, then `run --extend`"
     # The nearest row of the table, if the estimate holds: clear of zero, or clear of the margin.
     to_margin = plan.margin + comparison.estimate * (1 if contest.economy.cheaper else -1)
     distance = max(abs(comparison.estimate), to_margin)

@@ -7,7 +7,6 @@ failure rate. Either makes steady cases unsteady, so the candidate's noise grows
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -47,11 +46,8 @@ def power(bank: Bank, test: Test, change: float, cases: int, repeats: int) -> fl
     if not 0 < drop <= bank.mean + 1e-12:
         return 0.0
     if test.sampled or repeats == 1:
-        return _simulated_power(bank, test, drop, cases, repeats)
-    kept, votes = 1 - drop / bank.mean, cases * repeats
-    after = kept**2 * bank.variance + kept * drop
-    error = max(math.sqrt((bank.variance + after) / votes + 2 / votes**2), Z / votes)
-    return NormalDist().cdf(drop / error - test.z)
+        return _sampled_power(bank, test, drop, cases, repeats)
+    return _bank_power(bank, test, drop, cases, repeats)
 
 
 def smallest_change(bank: Bank, test: Test, sign: int, cases: int, repeats: int) -> float | None:
@@ -82,7 +78,29 @@ def growth_needed(half_width: float, distance: float) -> float:
     return (half_width / 1.96 * _REACH / distance) ** 2
 
 
-def _simulated_power(bank: Bank, test: Test, drop: float, cases: int, repeats: int) -> float:
+def _bank_power(bank: Bank, test: Test, drop: float, cases: int, repeats: int) -> float:
+    """Passes lost and the estimate of their variance rise together, which a fixed error would overlook."""
+    rates = _pass_rates(bank.mean, bank.variance)
+    p = np.stack([rates, rates * max(1 - drop / rates.mean(), 0)])
+    noise, votes = p * (1 - p), cases * repeats
+    # Moments of the two, summed over both arms, from the third and fourth moments of a vote.
+    variance = votes * float(noise.mean(axis=1).sum())
+    together = votes * float(np.subtract(*(noise * (1 - 2 * p)).mean(axis=1)))
+    unsure = votes * float((noise * (1 - 3 * noise) - noise**2 * (repeats - 3) / (repeats - 1)).mean(1).sum())
+    first, second = _normal_draws()
+    slope = together / variance
+    luck = math.sqrt(variance) * first
+    estimate = variance + slope * luck + math.sqrt(max(unsure - slope * together, 0)) * second
+    return float(np.mean(votes * drop + luck > test.z * np.sqrt(np.maximum(estimate + 2, Z**2))))
+
+
+@lru_cache(maxsize=1)
+def _normal_draws() -> Floats:
+    draws = np.random.default_rng(0).normal(size=(2, 2 * _SIMULATED_TRIALS))
+    return np.concatenate([draws, -draws], axis=1)
+
+
+def _sampled_power(bank: Bank, test: Test, drop: float, cases: int, repeats: int) -> float:
     """No formula follows the bounded score test on few or steady cases, so the test itself is simulated."""
     units = round(cases / test.cases_per_group)
     if units < FEWEST_UNITS:

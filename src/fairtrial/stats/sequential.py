@@ -68,10 +68,15 @@ def boundaries(sizes: tuple[float, ...], spent: tuple[float, ...]) -> tuple[floa
 
 def _edge(places: Floats, chances: Floats, step: float, allowed: float, furthest: float) -> float:
     """How far out the sum lands after one more step, on either side, with the `allowed` chance."""
-    return boundary(lambda edge: 2 * chances @ _below((places - edge) / step) > allowed, 0.0, furthest, 32)
+
+    def too_near(edge: float) -> bool:
+        return 2 * float(chances @ _below((places - edge) / step)) > allowed
+
+    return boundary(too_near, 0.0, furthest, 32)
 
 
 def _below(z: Floats) -> Floats:
     """The normal distribution function, since importing scipy costs more than a short run."""
     flat = (z / -math.sqrt(2)).ravel().tolist()
-    return np.fromiter(map(math.erfc, flat), float, len(flat)).reshape(z.shape) / 2
+    chances: Floats = np.fromiter(map(math.erfc, flat), float, len(flat)).reshape(z.shape) / 2
+    return chances
