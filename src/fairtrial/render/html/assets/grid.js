@@ -20,8 +20,9 @@ function startDialog(trial) {
     byId("case-body").replaceChildren(...caseView(items[index], trial));
     byId("case-previous").disabled = index === 0;
     byId("case-next").disabled = index === items.length - 1;
+    const keepsFocus = dialog.contains(document.activeElement) && !document.activeElement.disabled;
     if (!dialog.open) dialog.showModal();
-    if (!dialog.contains(document.activeElement) || document.activeElement.disabled) byId("case-close").focus();
+    if (!keepsFocus) byId("case-close").focus();
     dialog.scrollTop = 0;
   }
   byId("case-previous").addEventListener("click", () => show(list, place - 1));

@@ -1,0 +1,167 @@
+"""Every format shows the one report."""
+
+import csv
+import io
+import json
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import msgspec
+import pytest
+from markdown_it import MarkdownIt
+from render.samples import ORDINARY, sample
+
+import fairtrial
+from fairtrial import format_report
+from fairtrial.model.wording import dollars, points_range
+
+FORMATS = ("terminal", "json", "markdown", "html", "junit", "csv")
+
+
+class _Visible(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.pieces, self._hidden = [], False
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        self._hidden = tag in ("script", "style", "title")
+
+    def handle_data(self, data):
+        if not self._hidden:
+            self.pieces.append(data)
+
+
+def read(report, format):
+    """What a person would read: no markup, no embedded data, no line breaks."""
+    text = format_report(report, format)
+    if format == "markdown":
+        text = MarkdownIt().enable("table").render(text)
+    if format in ("markdown", "html"):
+        text = "".join(_Visible(text).pieces)
+    if format == "junit":
+        text = " ".join(ElementTree.fromstring(text).itertext())
+    return " ".join(text.split())
+
+
+def essentials(report, format):
+    if decision := report.decision:
+        yield from (decision.outcome.upper(), decision.reason)
+        if decision.provisional:
+            yield "not a benchmark"
+    for finding in report.findings:
+        yield from (finding.code, finding.message)
+    if (noise := report.noise) and noise.cases:
+        yield "Noise floor"
+        if noise.flips is not None:
+            yield f"{noise.flips} case{'s' * (noise.flips != 1)} flipped"
+    for index, comparison in enumerate(report.comparisons):
+        for interval in comparison.intervals.values() if index == 0 else filter(None, [comparison.interval]):
+            if comparison.metric == "score":
+                yield points_range(interval)
+            elif report.timing:
+                yield from (f"{end:.3g}" for end in interval)
+            # In a scored trial, the terminal's short form leaves the interval of the time to --details.
+            elif comparison.metric != "seconds" or format != "terminal":
+                yield from (f"{end:.2f}" for end in interval)
+    if report.timing:
+        yield from (statement.text for statement in report.timing.statements)
+    elif report.cost.total_usd is not None or not report.cost.known_usd:
+        yield f"total cost {dollars(report.cost.total_usd)}"
+    else:
+        yield f"at least {dollars(report.cost.known_usd)}"
+    yield from report.limits
+
+
+@pytest.mark.parametrize("format", ["terminal", "markdown", "html", "junit"])
+@pytest.mark.parametrize("name", ORDINARY)
+def test_no_format_drops_an_essential(name, format):
+    text = read(sample(name), format)
+    assert [fact for fact in essentials(sample(name), format) if fact not in text] == []
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_json_holds_the_whole_report(name):
+    assert msgspec.json.decode(format_report(sample(name), "json"), type=fairtrial.Report) == sample(name)
+
+
+def test_the_samples_have_the_essentials_to_drop():
+    report = sample("block")
+    assert report.findings and report.noise.flips and report.cost.total_usd
+    assert {"score", "seconds", "tokens", "cost"} <= {comparison.metric for comparison in report.comparisons}
+    for name in ("block", "keep", "inconclusive", "invalid", "retire", "measured"):
+        assert sample(name).decision.outcome == name
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_preview_comes_in_every_format(tmp_path, format):
+    preview = fairtrial.check(fairtrial.init("python", tmp_path))
+    assert "candidate" in format_report(preview, format)
+
+
+def test_every_run_writes_its_page(tmp_path):
+    report = fairtrial.run(fairtrial.init("python", tmp_path), tmp_path / "run")
+    assert (tmp_path / "run" / "report.html").read_text("utf-8") == format_report(report, "html")
+
+
+def test_an_unknown_format_names_the_known_ones():
+    with pytest.raises(fairtrial.FairtrialError, match="markdown, html"):
+        format_report(sample("keep"), "pdf")
+
+
+def junit_results(name):
+    root = ElementTree.fromstring(format_report(sample(name), "junit"))
+    for element in (root, *root):
+        for attribute, tag in {"tests": "testcase", "failures": "failure", "errors": "error"}.items():
+            assert int(element.get(attribute)) == len(element.findall(f".//{tag}"))
+    return {
+        ("decision" if test.get("classname") == "fairtrial.decision" else test.get("name")): test[0].tag
+        for test in root.iter("testcase")
+        if test[0].tag != "system-out"
+    }
+
+
+def test_junit_keeps_errors_apart_from_failures():
+    assert junit_results("block") == {"decision": "failure", "c24": "failure", "c28": "error"}
+    assert set(junit_results("invalid").values()) == {"error"}
+    assert junit_results("keep") == {}
+    assert junit_results("provisional")["decision"] == junit_results("inconclusive")["decision"] == "skipped"
+    assert junit_results("measured") == dict.fromkeys(("c1", "c3", "c5", "c7"), "failure")
+
+
+def test_csv_has_every_raw_row():
+    report = sample("block")
+    rows = list(csv.DictReader(io.StringIO(format_report(report, "csv"))))
+    assert [(r["case"], r["arm"], r["phase"], float(r["score"]) if r["score"] else None) for r in rows] == [
+        (row.case, row.arm, row.phase, row.score) for row in report.attempts
+    ]
+    assert list(rows[0]) == list(json.loads(format_report(report, "json"))["attempts"][0])
+
+
+def test_markdown_of_a_large_trial_fits_a_comment():
+    text = format_report(sample("large"), "markdown")
+    assert len(text.encode()) < 65_536
+    assert sample("large").decision.outcome.upper() in text and "total cost" in text
+    assert text.count("<details>") == text.count("</details>")
+    assert "case-4999" in format_report(sample("large"), "markdown", details=True)
+
+
+def test_the_page_names_nothing_to_fetch():
+    page = format_report(sample("block"), "html")
+    assert not re.findall(r"https?://|@import|url\(|\bsrc=", page)
+
+
+@pytest.mark.parametrize(
+    ("name", "titles"),
+    [
+        (
+            "block",
+            ["Twin: nothing was changed", "Cost against gain", "Votes passed", "flip when nothing changes"],
+        ),
+        ("hostile", ["Which skill took which requests"]),
+        ("timing", ["Every run, in order", "Time against old"]),
+    ],
+)
+def test_the_page_has_its_pictures_without_scripts(name, titles):
+    assert [title for title in titles if title not in read(sample(name), "html")] == []

@@ -1,0 +1,73 @@
+"""The examples in the README and the manual run as written."""
+
+import os
+import re
+import shlex
+import subprocess
+import sysconfig
+
+import pytest
+from support import ROOT, clean_environment
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+HEADLINE = re.compile(r"^([A-Z]{4,}(?: [A-Z]+)*)  ", re.MULTILINE)
+STATUS = {"BLOCK": 1, "RETIRE": 1, "GATE MISSED": 1, "INVALID": 3}
+
+
+def examples(page):
+    """Each command, with its continuation lines or here-document, and the output that the page shows."""
+    for block in re.findall(r"^```console\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+        for entry in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
+            command = re.match(r"(?:.*\\\n)*.*\n", entry)[0]
+            if document := re.search(r"<<-?\s*['\"]?(\w+)", command):
+                command = entry[: re.search(rf"^{document[1]}\n", entry, re.MULTILINE).end()]
+            yield command, entry[len(command) :]
+
+
+def statuses(command, shown, printed):
+    """Anything but 0 must be explained by the verdict, or by a comment such as `# exits 1`."""
+    if stated := re.search(r"#.*\bexits (?:with )?(\d+)", command):
+        return {int(stated[1])}
+    if shown.startswith("fairtrial: "):
+        return {1, 2, 3}
+    return {0, *(STATUS.get(word, 0) for word in HEADLINE.findall(printed))}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path):
+    env = clean_environment(PATH=os.pathsep.join((sysconfig.get_path("scripts"), os.environ["PATH"])))
+    folder, place = tmp_path / "page", tmp_path / "place"
+    folder.mkdir()
+    for command, shown in examples(page):
+        # The next command starts where this one ends, as it would after a `cd`.
+        script = f"trap {shlex.quote(f'pwd > {shlex.quote(str(place))}')} EXIT\n{command}"
+        done = subprocess.run(
+            ["bash", "-c", script],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=240,
+        )
+        story = f"$ {command}{done.stdout}{done.stderr}"
+        assert "Traceback" not in done.stderr, story
+        assert done.returncode in statuses(command, shown, done.stdout), story
+        # Times differ from run to run, so only other verdicts are held to what the page shows.
+        if (verdict := HEADLINE.search(shown)) and " bench " not in command:
+            assert verdict[1] in HEADLINE.findall(done.stdout), story
+        folder = place.read_text().strip()
+
+
+def test_examples_are_read_whole(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("```console\n$ a \\\n  b\nout\n$ cat > f <<'END'\nx\nEND\n```\n```sh\n$ not run\n```\n")
+    assert list(examples(page)) == [("a \\\n  b\n", "out\n"), ("cat > f <<'END'\nx\nEND\n", "")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
