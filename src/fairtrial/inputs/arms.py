@@ -153,3 +153,9 @@ def _seen_by_subject(
     only_listed = isinstance(subject, Router | ChatModel) and all(case.is_trigger for case in cases)
     shown = [(skill.name, skill.description) for skill in skills] if only_listed else skills
     return settings, shown, [(case.input, case.files) for case in cases]
+
+
+def pin_subject(subject: SubjectSpec, sources: Sources, place: Place) -> None:
+    """Check a subject that is no arm's, such as a judge, and pin its code."""
+    _refuse_secrets(subject, {}, place)
+    _seen_by_subject(subject, (), (), sources, place)
