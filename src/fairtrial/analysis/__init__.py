@@ -29,7 +29,6 @@ from fairtrial.analysis.sweep import with_sweep
 from fairtrial.analysis.timing import with_timings
 from fairtrial.analysis.triggers import dead_instrument, skill_results
 from fairtrial.analysis.trim import with_trim
-from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Limit, Observation, Record, Started, Stopped
 from fairtrial.model.report import Decision, Evidence, Report, Row

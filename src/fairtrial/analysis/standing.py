@@ -54,7 +54,8 @@ def current_findings(observations: Sequence[Observation]) -> list[Finding]:
 
 def _as_registered(report: Report, outgrown: Outgrown, analyse: Analyse) -> Report:
     """The decision from the registered attempts alone, with that of all the attempts beside it."""
-    earlier = report.observations[: report.observations.index(outgrown)]
+    # The last of those before it is the extension's own start.
+    earlier = report.observations[: report.observations.index(outgrown) - 1]
     own = [seen for seen in earlier if not isinstance(seen, RegradingRecord)]
     first = analyse(at_size(report.plan, outgrown.extensions), report.attempts[: outgrown.attempts], own)
     size = sizes_of(report.plan)[-1]

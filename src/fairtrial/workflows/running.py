@@ -67,7 +67,7 @@ def run(
         setup = setup._replace(plan=quickened(setup.plan))
     if out is None:
         home = home_of(setup.plan)
-        out = latest_folder(*home) if extend else default_folder(setup.plan, *home)
+        out = latest_folder(*home) if extend else default_folder(setup.plan, *home, enrolment.may_resume)
     if extend:
         setup = setup._replace(plan=extended(setup, Path(out)))
     enrolment.check(Path(out))
