@@ -30,7 +30,6 @@ def test_the_smallest_drop_shows_four_times_in_five(rates, repeats):
     shown = [
         on_bank(cells(rates), cells(rates * (1 - drop / bank.mean))).interval[1] < 0 for _ in range(1500)
     ]
-    print(drop, np.mean(shown))
     assert np.mean(shown) == pytest.approx(0.8, abs=0.05)
 
 
