@@ -38,7 +38,7 @@ def overall_audit(observations: Sequence[Observation]) -> Audit | None:
         return None
     worst = max(audits, key=lambda audit: audit.share)
     lost = tuple(dict.fromkeys(case for audit in (worst, *audits) for case in audit.unanswerable))
-    return Audit(**asdict(worst) | {"unanswerable": lost, "share": len(lost) / max(worst.items, 1)})
+    return replace(Audit(**asdict(worst)), unanswerable=lost, share=len(lost) / max(worst.items, 1))
 
 
 def audit_report(plan: Plan, observations: Sequence[Observation]) -> Report:
@@ -165,14 +165,13 @@ def _clustered(audit: ArmAudit, arm: ArmLedger) -> Iterator[Finding]:
 
 
 def _gap(ledger: Ledger, comparison: Comparison, lost: set[str]) -> Gap:
-    names = (comparison.baseline, comparison.candidate)
     cases = tuple(case for case in ledger.plan.cases if case.id not in lost)
     sound = None
     if cases:
         rest = Ledger(
             replace(ledger.plan, cases=cases), [row for row in ledger.all_rows if row.case not in lost]
         )
-        sound = compare_scores(rest, *map(rest.named, names))
+        sound = compare_scores(rest, rest.named(comparison.baseline), rest.named(comparison.candidate))
     return Gap(
         baseline=comparison.baseline,
         candidate=comparison.candidate,

@@ -34,7 +34,9 @@ def with_sweep(report: Report, ledger: Ledger) -> Report:
         best = None
     else:
         decision = replace(decision, reason=_reason(sweep.dial, sweep.target, best, scored))
-    result = SweepResult(dial=sweep.dial, target=sweep.target, points=points, nearest=best and best.value)
+    result = SweepResult(
+        dial=sweep.dial, target=sweep.target, points=points, nearest=best.value if best else None
+    )
     return replace(report, sweep=result, decision=decision)
 
 

@@ -1,6 +1,7 @@
 """Which answers are quoted from the input, as against computed or chosen. Only those can go missing."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from fairtrial.generators.lookalikes import is_misreading
@@ -8,7 +9,7 @@ from fairtrial.model.audit import is_within
 from fairtrial.model.errors import bad_input
 from fairtrial.model.wording import listing
 from fairtrial.preflight.matching import is_unspaced, nearest
-from fairtrial.preflight.survey import SAMPLE, Column, Survey
+from fairtrial.preflight.survey import Column, Survey
 
 Declared = bool | Sequence[str] | None
 # A field of the key, and a kind of case.
@@ -21,6 +22,9 @@ GATED_EVIDENCE = 0.2
 # A kind with fewer cases than this is judged with the rest.
 _FEWEST_OF_A_KIND = 10
 _SHORTEST_TELLING_KEY = 3
+_MOST_TRIED = 50
+_LABEL_LIKE = re.compile(r"[a-z_-]+")
+_EVIDENCE_FOR_WORDS = 0.75
 
 
 def extractive_parts(
@@ -64,23 +68,30 @@ def _all_absent(column: Column) -> bool:
 
 
 def _is_quoted(survey: Survey, columns: list[Column], evidence: float) -> bool:
-    sightings = [sighting for column in columns for sighting in column.sightings]
-    keyed = sum(column.size for column in columns) - sum(s.found in ("empty", "chosen") for s in sightings)
-    if not keyed:
-        return not any(sighting.found == "chosen" for sighting in sightings)
-    absent = [sighting for sighting in sightings if sighting.found == "absent"]
-    found = (
-        keyed
-        - len(absent)
-        - sum(s.inside is not None and len(s.key) < _SHORTEST_TELLING_KEY for s in sightings)
-    )
-    tried = absent[:: len(absent) // (SAMPLE // 4) + 1]
+    counts = sum((column.counts() for column in columns), Counter())
+    sample = [entry for column in columns for entry in column.sample]
+    if not sample:
+        return not counts["chosen"]
+    keys = [key for key, _ in sample]
+    picked = _are_labels(keys) or (_are_short(keys) and not all(found for _, found in sample))
+    if not counts["absent"]:
+        return not picked
     # A copy of the key with look-alike characters shows that the key was there.
-    misread = sum(_is_misread(survey.text(s.case), s.key) for s in tried) / len(tried) if tried else 0.0
-    keys = [key for column in columns for key in column.sample]
-    if misread < 0.5 and (_are_labels(keys) or (found < keyed and _are_short(keys))):
+    absent = [sighting for column in columns for sighting in column.sightings if sighting.found == "absent"]
+    tried = absent[:: len(absent) // _MOST_TRIED + 1]
+    misread = sum(_is_misread(survey.text(sighting.case), sighting.key) for sighting in tried) / len(tried)
+    if picked and misread < 0.5:
         return False
-    return (found + misread * len(absent)) / keyed >= evidence
+    found = counts["verbatim"] + counts["folded"] + counts["reformatted"] - counts["inside"]
+    share = found / (found + len(absent))
+    # One common key, such as 0.00, may be everywhere by chance. It counts once.
+    distinct = set(keys)
+    if 1 < len(distinct) <= len(keys) / 2:
+        share = min(share, len({key for key, whole in sample if whole}) / len(distinct))
+    # Single lower-case words may be the names of classes, even where few recur.
+    if all(map(_LABEL_LIKE.fullmatch, keys)):
+        evidence = max(evidence, _EVIDENCE_FOR_WORDS)
+    return share + misread * (1 - share) >= evidence
 
 
 def _is_misread(text: str, key: str) -> bool:

@@ -14,7 +14,15 @@ from fairtrial.model.audit import WHOLE_KEY, CaseAudit, Flag
 from fairtrial.model.calls import Grader, Mark, Reply, Submission
 from fairtrial.model.cases import Case
 from fairtrial.model.findings import Finding
-from fairtrial.model.graders import Contains, Exact, GraderSpec, JsonFields, Number, PythonGrader, Regex
+from fairtrial.model.graders import (
+    AnswerCheck,
+    Contains,
+    Exact,
+    GraderSpec,
+    JsonFields,
+    Number,
+    PythonGrader,
+)
 from fairtrial.model.plan import Plan
 from fairtrial.model.wording import shorten
 from fairtrial.preflight.numbers import number_of
@@ -85,13 +93,11 @@ async def audit_graders(
 
 
 def _free(spec: GraderSpec, functions: Functions) -> Grader | None:
-    # A function that looks at an attempt's files has nothing to look at yet.
-    if (
-        isinstance(spec, PythonGrader)
-        and "artifacts" in inspect.signature(functions.load(spec.function)).parameters
-    ):
-        return None
-    return make_grader(spec, functions)
+    """Never a judge or a command, nor anything that looks at an attempt's files."""
+    if isinstance(spec, PythonGrader):
+        needs_files = "artifacts" in inspect.signature(functions.load(spec.function)).parameters
+        return None if needs_files else make_grader(spec, functions)
+    return make_grader(spec, functions) if isinstance(spec, AnswerCheck) else None
 
 
 async def _grade(grader: Grader, probe: Probe) -> Mark | None:
@@ -116,12 +122,15 @@ def _reads_key(spec: GraderSpec) -> bool:
 
 
 def _applies(spec: GraderSpec, specs: Sequence[GraderSpec], probe: Probe) -> bool:
-    if not isinstance(spec, Exact | Contains | Regex | Number | JsonFields | PythonGrader):
+    if not isinstance(spec, AnswerCheck | PythonGrader):
         return False
     if probe.name != "empty":
         # Beside other graders, a function may check one property, such as length, and not the answer.
         alone = len(specs) == 1 or probe.name == "key"
         return _reads_key(spec) and (alone or not isinstance(spec, PythonGrader))
+    if any(not isinstance(other, AnswerCheck | PythonGrader) for other in specs):
+        # The work may be in files or tool calls, which the other graders see to.
+        return False
     if spec.negate:
         # Saying nothing meets any prohibition, which matters only if nothing else is asked.
         return all(other.negate for other in specs)

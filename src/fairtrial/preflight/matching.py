@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 from fairtrial.generators.lookalikes import is_misreading
 from fairtrial.generators.transforms import Span
@@ -11,6 +12,8 @@ from fairtrial.preflight.dates import days_of, find_date
 from fairtrial.preflight.numbers import find_number, number_of
 
 _ASCII_SPACE = b" \t\n\r\f\v\x1c\x1d\x1e\x1f"
+_ASCII = bytes(range(128))
+_FEW = 200
 _LOWER = bytes(range(256)).lower()
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 _OTHER_DIGIT = re.compile(r"[^\D0-9]|[．，／－٫٬]")
@@ -25,10 +28,28 @@ _LEAST_SIMILARITY = 60
 
 def fold(text: str) -> bytes:
     """Text without case or whitespace. Bytes, because they are translated ten times as fast."""
-    if text.isascii():
-        return text.encode().translate(_LOWER, _ASCII_SPACE)
-    visible = _INVISIBLE.sub("", "".join(text.split()))
-    return unicodedata.normalize("NFC", visible.casefold()).encode(errors="surrogatepass")
+    if not text.isascii():
+        rare = _beyond_ascii(text)
+        # An accent or a currency sign should not make the whole page pay for Unicode.
+        if (
+            len(rare) > _FEW
+            or any(map(unicodedata.combining, rare))
+            or not unicodedata.is_normalized("NFC", rare)
+        ):
+            text = _folded(text)
+        elif _folded(rare) != rare:
+            for character in set(rare):
+                text = text.replace(character, _folded(character))
+    return text.encode(errors="surrogatepass").translate(_LOWER, _ASCII_SPACE)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", "".join(text.split())).casefold())
+
+
+@lru_cache(4)
+def _beyond_ascii(text: str) -> str:
+    return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
 
 
 def is_unspaced(text: str) -> bool:
@@ -81,7 +102,9 @@ class Page:
             yield from find_date(_with_plain_digits(self.text), days)
 
     def _enclosing(self, key: str) -> str | None:
-        text, lower_key = self.text.lower(), key.lower()
+        text, lower_key = self.text, key.lower()
+        if lower_key != key.upper():
+            text = text.lower()
         first = start = text.find(lower_key)
         while start >= 0:
             if _is_whole(text, start, start + len(lower_key)):
@@ -102,7 +125,8 @@ def nearest(text: str, key: str) -> str | None:
     found = partial_ratio_alignment(key.lower(), lower, score_cutoff=_LEAST_SIMILARITY)
     if found is None or found.dest_start == found.dest_end:
         return None
-    return _widened(text if len(lower) == len(text) else lower, found.dest_start, found.dest_end).strip()
+    shown = _widened(text if len(lower) == len(text) else lower, found.dest_start, found.dest_end)
+    return shown.strip("".join(mark for mark in " \t\r\n,;:" if mark not in (key[0], key[-1])))
 
 
 def misreading(text: str, key: str) -> str | None:
@@ -152,6 +176,6 @@ def _widened(text: str, start: int, end: int) -> str:
 
 def _with_plain_digits(text: str) -> str:
     """Text of the same length, with the digits and separators of other scripts made ASCII."""
-    if text.isascii():
+    if text.isascii() or not _OTHER_DIGIT.search(_beyond_ascii(text)):
         return text
     return _OTHER_DIGIT.sub(lambda match: _OTHER_MARKS.get(match[0]) or str(int(match[0])), text)

@@ -10,8 +10,10 @@ from fairtrial.generators.transforms import Span
 # The whole part without leading zeros, and the fraction without trailing zeros.
 Reading = tuple[str, str]
 
+_MOST_PADDING = 12
 _GROUPERS = "'’\u00a0\u202f\u2009 "
-_UNIT = r"(?:[$€£¥₹%元円]|[A-Z]{2,3}\$?)"
+# Only known currencies, since PO-158553 is a code and not a negative amount.
+_UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩%％元円]|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|MYR|SGD|HKD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|RM|Rs\.?|Rp|kr)"
 _KEY = re.compile(
     rf"([-−+]?)(?:{_UNIT}(?=\s?[-−]?[\d.]))?\s?([-−]?)([\d.,{_GROUPERS}]*\d)\s?{_UNIT}?", re.ASCII
 )
@@ -21,7 +23,8 @@ _SHAPES = (
 )
 _UNGROUPED = str.maketrans("", "", ".," + _GROUPERS)
 _ENDS_BADLY = re.compile(rf"[.,]\d|[.,]?[{DIGIT_LIKE}]+(?![^\W\d])")
-_MINUS = re.compile(r"[-−–(]\s?(?:[$€£¥₹]|[A-Z]{2,3})?\s?$")
+_MINUS = re.compile(rf"(?:(?<!\w)[-−–]|\(|{_UNIT}[-−–]){_UNIT}?\s?$")
+_UNIT_BEFORE = re.compile(rf"(?<![A-Za-z]){_UNIT}$")
 _WORDS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen twenty"
@@ -62,8 +65,14 @@ def find_number(text: str, negative: bool, wanted: Reading) -> Iterator[Span]:
             continue
         end = anchor.end()
         for start in _starts(text, anchor.start()):
+            if anchor.start() - start > 2 * len(whole) + _MOST_PADDING:
+                break
             if wanted in readings(text[start:end]) and _stands_alone(text, start, end):
-                if not negative or text.startswith(("-", "CR"), end) or _MINUS.search(text[:start][-7:]):
+                if (
+                    not negative
+                    or text.startswith(("-", "CR"), end)
+                    or _MINUS.search(text, max(start - 7, 0), start)
+                ):
                     yield start, end
                 break
     # "Zero" and "one" are too often no figure at all.
@@ -102,6 +111,12 @@ def _starts(text: str, position: int) -> Iterator[int]:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    """False for the 12.5 of "12.5O", which is a misread 12.50 and not another spelling of it."""
-    garbled_start = start > 0 and text[start - 1] in DIGIT_LIKE and not text[:start][-2:-1].isalpha()
-    return not garbled_start and not _ENDS_BADLY.match(text, end)
+    """False for the 12.5 of "12.5O" and the 0 of "R0ad", which are misreadings and not other spellings."""
+    before, after = text[start - 1 : start], text[end : end + 1]
+    if before == "█" or (_is_latin(before) and not _UNIT_BEFORE.search(text, max(start - 3, 0), start)):
+        return False
+    return not _ENDS_BADLY.match(text, end) and not (text[start:end] == "0" and _is_latin(after))
+
+
+def _is_latin(character: str) -> bool:
+    return character.isascii() and character.isalpha()

@@ -37,7 +37,8 @@ class Column:
 
     def __init__(self) -> None:
         self.size = 0
-        self.sample: list[str] = []
+        # Keys, and whether each is in its input as a whole.
+        self.sample: list[tuple[str, bool]] = []
         self.sightings: list[Sighting] = []
 
     def counts(self) -> Counter[str]:
@@ -84,7 +85,7 @@ def _look(index: int, case: Case, page: Page, columns: defaultdict[str, Column])
                 continue
             column.sightings.append(Sighting(index, key, found, inside))
         if len(column.sample) < SAMPLE:
-            column.sample.append(key)
+            column.sample.append((key, found != "absent" and not inside))
 
 
 def values_of(expected: str | dict[str, Any] | None) -> Iterable[tuple[str, str]]:
