@@ -1,0 +1,160 @@
+import asyncio
+import json
+import sys
+
+import pytest
+from scripted_judges import verdicts
+from support import CLAIM
+
+import fairtrial
+from fairtrial.graders import PlanGrader
+from fairtrial.model.calls import Reply, Submission
+from fairtrial.subjects import make_subject
+from fairtrial.system.bubblewrap import bubblewrap_trouble
+from fairtrial.workflows.loading import load
+
+CALLS = [
+    {"name": "Skill", "input": {"skill": "reports"}, "ok": True},
+    {"name": "Read", "input": {"file_path": "data.csv"}, "ok": True},
+    {"name": "Bash", "input": {"command": 'echo "hi"\nrm data.csv'}, "ok": False},
+]
+
+
+@pytest.fixture
+def attempt(tmp_path):
+    folder = tmp_path / "attempt"
+    (folder / "workspace" / "out").mkdir(parents=True)
+    (folder / "workspace" / "out" / "[id].md").write_bytes(b"\xef\xbb\xbf# Report\r\nTotal: 12\r\n")
+    (folder / "tools.jsonl").write_text("".join(json.dumps(call) + "\n" for call in CALLS))
+    (folder / "diff.patch").write_text("diff --git a/out/[id].md b/out/[id].md\n+Total: 12\n")
+    return folder
+
+
+@pytest.fixture
+def grade(tmp_path, monkeypatch, attempt):
+    (tmp_path / "plan").mkdir()
+    monkeypatch.chdir(tmp_path / "plan")
+
+    def graded(grader, *, then=lambda: None, artifacts=attempt, case=None):
+        cases = [{"input": "Write the report.", "expected": "12", **(case or {})}]
+        plan, materials = load(
+            {"claim": CLAIM, "cases": cases, "subject": {"type": "claude-code"}, "graders": [grader]}
+        )
+        then()
+        grader = PlanGrader(
+            plan, materials.functions, materials.files, lambda s: make_subject(s, (), materials)
+        )
+        reply = Reply(output="I wrote summary.md and ran the tests.")
+        return asyncio.run(grader.grade(Submission(case=plan.cases[0], reply=reply, artifacts=artifacts)))
+
+    return graded
+
+
+@pytest.mark.parametrize(
+    ("settings", "score"),
+    [
+        ({"path": "out/[id].md"}, 1),
+        ({"path": "summary.md"}, 0),
+        ({"path": "summary.md", "negate": True}, 1),
+        ({"path": "*.md"}, 0),
+        ({"path": "**/*.md", "contains": "total: 12", "ignore_case": True}, 1),
+        ({"path": "out/", "contains": "Total: 13"}, 0),
+        ({"path": "out/*", "pattern": r"^Total: \d+$"}, 1),
+        ({"path": "out/*", "equals": "# Report\nTotal: 12"}, 1),
+    ],
+)
+def test_files_are_graded_and_not_the_account_of_them(grade, settings, score):
+    assert grade({"type": "file", **settings}).score == score
+
+
+@pytest.mark.parametrize(
+    ("settings", "score"),
+    [
+        ({"name": "read"}, 1),
+        ({"name": "Write|Edit"}, 0),
+        ({"name": "Write", "max": 0}, 1),
+        ({"name": "*", "min": 4}, 0),
+        ({"name": "shell|bash", "pattern": 'echo "hi"'}, 1),
+        ({"name": "Bash", "pattern": "pytest"}, 0),
+        ({"name": "Bash", "ok": True}, 0),
+        ({"name": "Read", "before": "Bash"}, 1),
+        ({"name": "Bash", "before": "Read"}, 0),
+    ],
+)
+def test_tool_use(grade, settings, score):
+    assert grade({"type": "tool", **settings}).score == score
+
+
+@pytest.mark.parametrize(
+    "grader",
+    [{"type": "file", "path": "x"}, {"type": "tool", "name": "x"}, {"type": "command", "run": "false"}],
+)
+def test_lost_artifacts_are_no_pass_even_when_negated(grade, tmp_path, grader):
+    mark = grade({**grader, "negate": True}, artifacts=tmp_path / "gone")
+    assert mark.score is None and mark.error
+
+
+def test_a_link_out_of_the_workspace_is_not_followed(grade, attempt, tmp_path):
+    (tmp_path / "key.txt").write_text("12")
+    (attempt / "workspace" / "answer.txt").symlink_to(tmp_path / "key.txt")
+    assert grade({"type": "file", "path": "answer.txt", "equals": "12"}).score == 0
+    assert grade({"type": "command", "run": "cat answer.txt", "sandbox": "off"}).score == 0
+
+
+def test_the_verifier_is_the_pinned_one_and_works_on_a_copy(grade, attempt, tmp_path):
+    own, planted = tmp_path / "plan" / "checks", attempt / "workspace" / "checks"
+    for folder in (own, planted):
+        folder.mkdir()
+    (own / "run.sh").write_text("ls checks; rm -r out; exit 3")
+    (planted / "run.sh").write_text("exit 0")
+    (planted / "conftest.py").write_text("")
+    grader = {"type": "command", "run": "sh checks/run.sh", "files": ["checks"]}
+    mark = grade(grader, then=lambda: (own / "run.sh").write_text("exit 0"))
+    assert (mark.score, mark.note) == (0, "the verifier exited with 3: run.sh")
+    assert (attempt / "workspace" / "out").is_dir()
+
+
+def test_the_verifier_gets_the_answer_and_key_but_no_secret(grade, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "made-up")
+    script = (
+        "import json, os, sys; assert 'summary' in sys.stdin.read() and 'SOME_API_KEY' not in os.environ;"
+        "assert json.load(open(os.environ['FAIRTRIAL_CASE']))['expected'] in open('out/[id].md').read()"
+    )
+    assert grade({"type": "command", "run": [sys.executable, "-c", script]}).score == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "score"),
+    [
+        ({"run": ["no-such-program"]}, None),
+        ({"run": "exit 75"}, None),
+        ({"run": "sleep 30", "timeout": 0.2}, 0),
+    ],
+)
+def test_a_broken_verifier_is_ungraded_and_hanging_work_fails(grade, settings, score):
+    assert grade({"type": "command", **settings}).score == score
+
+
+@pytest.mark.skipif(bool(bubblewrap_trouble()), reason="bubblewrap is not available")
+@pytest.mark.parametrize("sandbox", ["on", "off"])
+def test_the_verifier_cannot_write_outside_its_copy(grade, tmp_path, sandbox):
+    grade({"type": "command", "run": f"touch {tmp_path}/outside", "sandbox": sandbox})
+    assert (tmp_path / "outside").exists() == (sandbox == "off")
+
+
+def test_a_verifier_that_is_visible_or_left_behind_is_refused(grade, tmp_path):
+    (tmp_path / "plan" / "verify.py").write_text("pass")
+    grader = {"type": "command", "run": "python verify.py"}
+    with pytest.raises(fairtrial.FairtrialError, match=r"Add files: \[verify.py\]"):
+        grade(grader)
+    with pytest.raises(fairtrial.FairtrialError, match="the agent could read"):
+        grade({**grader, "files": ["verify.py"]}, case={"files": ["verify.py"]})
+
+
+@pytest.mark.parametrize("show", [["answer", "files"], ["files", "tools"]])
+def test_the_judge_is_shown_the_work_but_not_the_loading_of_a_skill(grade, show):
+    asked = []
+    subject = {"type": "python", "function": lambda question: asked.append(question) or verdicts(True)}
+    assert grade({"type": "judge", "rubric": "It has a total.", "show": show, "subject": subject}).score == 1
+    assert "+Total: 12" in asked[0] and "reports" not in asked[0]
+    assert ("ran the tests" in asked[0], "rm data.csv" in asked[0]) == ("answer" in show, "tools" in show)

@@ -1,0 +1,146 @@
+import json
+import shutil
+import subprocess
+
+import pytest
+from receipt_trial import calls, edit, receipts
+from support import cli, codes
+
+import fairtrial
+
+
+def git(folder, *arguments):
+    done = subprocess.run(["git", "-C", folder, *arguments], check=True, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
+def repository(folder):
+    git(folder, "init", "-q")
+    for name, value in (("user.name", "dev"), ("user.email", "dev@localhost"), ("commit.gpgsign", "false")):
+        git(folder, "config", name, value)
+
+
+@pytest.fixture
+def plan(tmp_path):
+    """A registered plan that depends on a file of every kind."""
+    (tmp_path / "skill").mkdir()
+    files = {
+        "skill/SKILL.md": "---\nname: skill\ndescription: Reads receipts.\n---\nRead.\n",
+        "grader.py": "import helper\n\ndef grade(output, expected):\n    return expected['order'] in output\n",
+        "helper.py": "",
+        "scan.txt": "a scan\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    path = receipts(tmp_path, graders=[{"type": "python", "function": "grader.py:grade"}])
+    reader, cases = tmp_path / "reader.py", tmp_path / "cases.jsonl"
+    reader.write_text(reader.read_text().replace("seed):", "seed, skills):"))
+    cases.write_text(cases.read_text().replace('"id"', '"files": ["scan.txt"], "id"', 1))
+    edit(path, subject={"type": "python", "function": "reader.py:read", "skills": "skill"})
+    fairtrial.register(path)
+    return path
+
+
+def test_a_registered_run_says_so_and_a_missed_gate_retires(plan):
+    report = fairtrial.run(plan)
+    assert (report.registered, report.decision.outcome, codes(report)) == (True, "retire", [])
+
+
+@pytest.mark.parametrize(
+    "name", ["cases.jsonl", "scan.txt", "skill/SKILL.md", "grader.py", "helper.py", "reader.py"]
+)
+def test_a_changed_file_is_named_and_nothing_is_run(plan, name):
+    with (plan.parent / name).open("a") as file:
+        file.write("\n")
+    for result in (fairtrial.run(plan), fairtrial.check(plan)):
+        assert result.findings[0].code == "registration-changed" and result.findings[0].blocking
+        assert name in result.findings[0].message
+    assert calls(plan.parent) == 0 and not (plan.parent / "fairtrial-runs").exists()
+
+
+def test_a_changed_rule_exits_3_unless_the_run_is_exploratory(plan):
+    edit(plan, gates=[{"min": 0.4}], margin=0.1)
+    refused = cli("run", plan, "--format", "json")
+    assert refused.returncode == 3 and json.loads(refused.stdout)["decision"]["outcome"] == "invalid"
+    assert "gates" in refused.stderr and "margin (from its default to 0.1)" in refused.stderr
+    report = fairtrial.run(plan, exploratory=True)
+    assert (report.registered, report.decision.outcome, codes(report)) == (False, "measured", ["exploratory"])
+    for format in ("terminal", "markdown", "html", "junit", "json"):
+        assert "exploratory" in fairtrial.format_report(report, format)
+
+
+def test_pace_comments_and_place_are_not_registered(plan, tmp_path_factory):
+    edit(plan, concurrency=2, retries=0)
+    plan.write_text("# A note.\n" + plan.read_text())
+    copy = shutil.copytree(plan.parent, tmp_path_factory.mktemp("elsewhere") / "copy")
+    assert fairtrial.run(copy / "plan.yaml").registered
+
+
+def test_a_second_run_says_so_even_after_the_first_and_the_lock_are_deleted(plan, tmp_path):
+    first = fairtrial.run(plan, tmp_path / "first")
+    assert fairtrial.run(plan, tmp_path / "first") == first
+    shutil.rmtree(first.folder)
+    (tmp_path / "plan.lock.json").unlink()
+    fairtrial.register(plan)
+    second = fairtrial.run(plan)
+    assert second.standing.run == 2 and "the second run" in second.findings[0].message
+
+
+def test_registering_again_is_never_quiet(plan):
+    assert not fairtrial.register(plan).new
+    fairtrial.run(plan)
+    edit(plan, gates=[{"min": 0.4}])
+    with pytest.raises(fairtrial.FairtrialError, match=r"already registered.*gates"):
+        fairtrial.register(plan)
+    fairtrial.register(plan, replace=True)
+    text = " ".join(fairtrial.format_report(fairtrial.run(plan)).split())
+    assert "replaces 1 earlier registration" in text and "follows 1 run" in text
+
+
+def test_attempts_that_were_seen_cannot_be_registered_afterwards(tmp_path):
+    plan = receipts(tmp_path)
+    seen = tmp_path / "fairtrial-runs" / "plan-1"
+    fairtrial.run(plan)
+    records = seen / "records.jsonl"
+    records.write_text("".join(records.read_text().splitlines(keepends=True)[:-3]))
+    fairtrial.register(plan)
+    with pytest.raises(fairtrial.FairtrialError, match="did not begin as the registered run"):
+        fairtrial.run(plan, seen)
+    assert fairtrial.run(plan).folder.endswith("plan-2")
+
+
+def test_an_unplanned_extension_leaves_the_registered_decision(tmp_path):
+    plan = receipts(tmp_path)
+    fairtrial.register(plan)
+    first = fairtrial.run(plan)
+    easy = [
+        {"id": f"e{n}", "input": f"{n} A", "expected": {"total": n, "order": "A"}} for n in range(11, 31, 2)
+    ]
+    with (tmp_path / "cases.jsonl").open("a") as file:
+        file.writelines(json.dumps(case) + "\n" for case in easy)
+    report = fairtrial.run(plan, extend=True)
+    assert (report.decision, report.post_hoc[0].decision.outcome) == (first.decision, "measured")
+    assert "post-hoc" in codes(report)
+
+
+def test_commit_takes_the_trial_and_nothing_else(plan, tmp_path):
+    with pytest.raises(fairtrial.FairtrialError, match="not in a git repository"):
+        fairtrial.register(plan, commit=True)
+    repository(tmp_path)
+    (tmp_path / "unrelated.txt").write_text("staged")
+    git(tmp_path, "add", "unrelated.txt")
+    done = fairtrial.register(plan, commit=True)
+    assert done.commit == git(tmp_path, "rev-parse", "HEAD") == fairtrial.register(plan, commit=True).commit
+    committed = set(git(tmp_path, "ls-tree", "-r", "--name-only", "HEAD").split())
+    assert committed == {"plan.lock.json", "plan.yaml", *done.registration.terms.files}
+    assert git(tmp_path, "diff", "--cached", "--name-only") == "unrelated.txt"
+    assert fairtrial.run(plan).standing.commit == done.commit
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("", "not a registration"), ('{"format": 99}', "newer fairtrial")]
+)
+def test_an_unreadable_lock_file_stops_the_run(plan, text, message):
+    (plan.parent / "plan.lock.json").write_text(text)
+    with pytest.raises(fairtrial.FairtrialError, match=message):
+        fairtrial.run(plan)
