@@ -37,7 +37,7 @@ def grade(tmp_path, monkeypatch, attempt):
 
     def graded(grader, *, then=lambda: None, artifacts=attempt, case=None):
         cases = [{"input": "Write the report.", "expected": "12", **(case or {})}]
-        plan, materials = load(
+        plan, materials, *_ = load(
             {"claim": CLAIM, "cases": cases, "subject": {"type": "claude-code"}, "graders": [grader]}
         )
         then()

@@ -120,7 +120,7 @@ def test_an_unplanned_extension_leaves_the_registered_decision(tmp_path):
         file.writelines(json.dumps(case) + "\n" for case in easy)
     report = fairtrial.run(plan, extend=True)
     assert (report.decision, report.post_hoc[0].decision.outcome) == (first.decision, "measured")
-    assert "post-hoc" in codes(report)
+    assert "post-hoc" in codes(report) and fairtrial.verify(report.folder).verified
 
 
 def test_commit_takes_the_trial_and_nothing_else(plan, tmp_path):
@@ -144,3 +144,34 @@ def test_an_unreadable_lock_file_stops_the_run(plan, text, message):
     (plan.parent / "plan.lock.json").write_text(text)
     with pytest.raises(fairtrial.FairtrialError, match=message):
         fairtrial.run(plan)
+
+
+def test_a_stranger_can_check_a_run_in_a_clone(plan, tmp_path, tmp_path_factory):
+    repository(tmp_path)
+    fairtrial.register(plan, commit=True)
+    clone = tmp_path_factory.mktemp("stranger") / "clone"
+    git(tmp_path, "clone", "-q", ".", str(clone))
+    report = shutil.copy(f"{fairtrial.run(plan).folder}/report.json", clone)
+    done = cli("verify", report, "--registration", clone / "plan.lock.json")
+    said = " ".join(done.stdout.split())
+    assert done.returncode == 0 and "holds it and is on origin" in said and "A digest cannot prove" in said
+
+
+@pytest.mark.parametrize("also_its_copy", [False, True])
+def test_verify_catches_a_gate_that_was_moved_in_the_run_folder(plan, tmp_path, also_its_copy):
+    folder = tmp_path / "run"
+    fairtrial.run(plan, folder)
+    assert fairtrial.verify(folder).verified
+    for name in ("plan.json", "records.jsonl")[: 1 + also_its_copy]:
+        text = (folder / name).read_text()
+        (folder / name).write_text(text.replace('"min": 0.6', '"min": 0.4').replace('"min":0.6', '"min":0.4'))
+    (folder / "report.json").write_text(fairtrial.format_report(fairtrial.report(folder), "json"))
+    result = fairtrial.verify(folder)
+    assert (result.verified, result.mismatches, codes(result)) == (False, (), ["registration-changed"])
+    assert "gates" in result.findings[0].message
+
+
+def test_an_exploratory_run_is_not_covered_by_the_lock_file(plan, tmp_path):
+    folder = fairtrial.run(plan, exploratory=True).folder
+    assert "exploratory" in fairtrial.verify(folder).registration[0]
+    assert not fairtrial.verify(folder, tmp_path / "plan.lock.json").verified

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 from chat_server import chat_server, completion
-from scripted_judges import judged, judged_plan, prefers, verdicts
 from receipt_trial import calls, edit, receipts
+from scripted_judges import judged, judged_plan, prefers, verdicts
 from support import cli, codes
 
 import fairtrial
@@ -20,7 +20,7 @@ def test_a_changed_grader_replaces_the_grades_of_an_unregistered_run(tmp_path):
     report = fairtrial.regrade(folder)
     assert (report.decision.outcome, report.arms[0].pass_rate, codes(report)) == ("measured", 1, ["post-hoc"])
     assert (report.post_hoc[0].replaced, report.post_hoc[0].changes) == ("retire", ("graders",))
-    assert fairtrial.report(folder) == report
+    assert fairtrial.report(folder) == report and fairtrial.verify(folder).verified
     assert fairtrial.run(plan, folder).decision == report.decision
     assert calls(tmp_path) == 16
 

@@ -76,6 +76,14 @@ def compare(
 
 def verify(
     path: Annotated[Path, typer.Argument(metavar="DIR|REPORT.json", help="A run folder or a JSON report.")],
+    registration: Annotated[
+        Path | None,
+        typer.Option(
+            "--registration",
+            metavar="LOCK",
+            help="The lock file to hold the run against. By default the one beside its plan.",
+        ),
+    ] = None,
     format: FormatOption = Format.terminal,
     details: DetailsOption = False,
 ) -> None:
@@ -85,7 +93,7 @@ def verify(
     """
     from fairtrial.cli.output import show
 
-    result = fairtrial.verify(path)
+    result = fairtrial.verify(path, registration)
     show(result, format, details=details)
     if not result.verified:
         raise typer.Exit(1)

@@ -25,3 +25,5 @@ class Verification(Value, frozen=True, kw_only=True):
     figures: int
     mismatches: tuple[Mismatch, ...] = ()
     findings: tuple[Finding, ...] = ()
+    # What was established about the run's registration, and what cannot be.
+    registration: tuple[str, ...] = ()

@@ -34,7 +34,7 @@ def attest(report: Report, folder: Path, lock: Path | None) -> Iterator[Finding 
         state = "exploratory" if standing else "not registered"
         if lock:
             yield _contradiction(f"This run is {state}, so {lock} does not cover it.")
-        elif report.folder or standing:
+        elif report.plan.file or standing:
             yield f"The run is {state}, so nothing shows that its rules were fixed before its result."
         return
     registration = standing.registration

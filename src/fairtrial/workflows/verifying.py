@@ -10,14 +10,17 @@ from fairtrial.model.findings import Finding
 from fairtrial.model.report import Report
 from fairtrial.model.verification import Verification
 from fairtrial.store.reports import REPORT_FILE, parse_report
+from fairtrial.workflows.attesting import attest
 from fairtrial.workflows.loading import PathName
 from fairtrial.workflows.reporting import report
 
 
-def verify(path: PathName) -> Verification:
-    """Recompute a JSON report from the rows inside it, or a run folder's report from its records."""
+def verify(path: PathName, registration: PathName | None = None) -> Verification:
+    """Recompute a JSON report from the rows inside it, or a run folder's report from its records.
+
+    A registered run is also held against its lock file: `registration`, or else the one beside its plan.
+    """
     path = Path(path)
-    findings: list[Finding] = []
     if path.is_dir():
         recomputed = report(path)
         if not (path / REPORT_FILE).exists():
@@ -27,6 +30,9 @@ def verify(path: PathName) -> Verification:
     else:
         stored = _read(path)
         recomputed = analyse_rows(stored.plan, stored.attempts, stored.observations)
+    folder = path if path.is_dir() else path.parent
+    attested = list(attest(recomputed, folder, None if registration is None else Path(registration)))
+    findings = [item for item in attested if isinstance(item, Finding)]
     differing, figures = mismatches(stored, recomputed)
     return Verification(
         source=str(path),
@@ -35,6 +41,7 @@ def verify(path: PathName) -> Verification:
         figures=figures,
         mismatches=tuple(differing),
         findings=tuple(findings),
+        registration=tuple(item for item in attested if isinstance(item, str)),
     )
 
 

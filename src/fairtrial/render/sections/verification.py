@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from fairtrial.model.verification import Verification
 from fairtrial.model.wording import count, shorten
-from fairtrial.render.document import Headline, Section, Table
+from fairtrial.render.document import Headline, Paragraph, Section, Table
 from fairtrial.render.sections.outcome import finding_sections
 
 
@@ -22,6 +22,7 @@ def verification_sections(result: Verification) -> Iterator[Section]:
     )
     yield Section("decision", "", [headline])
     yield from finding_sections(result.findings)
+    yield Section("registration", "Registration", [Paragraph(text) for text in result.registration])
     if result.mismatches:
         cells = [[m.figure, _shown(m.stored), _shown(m.recomputed)] for m in result.mismatches]
         yield Section(
