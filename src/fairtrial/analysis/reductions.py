@@ -92,24 +92,35 @@ def repeats_to_confirm(ledger: Ledger, whole: ArmLedger) -> int | None:
 
     Where that costs too much, the most that may be spent. None if even that would more likely fail than not.
     """
-    plan, cases = ledger.plan, len(ledger.plan.cases)
+    plan, most = ledger.plan, _most_repeats(ledger.plan)
     if is_exact(ledger) and plan.scope == "bank":
         return 2
-    if plan.scope == "sampled":
-        units = cases if ledger.groups is None else len(np.unique(ledger.groups))
-        if on_sample(np.zeros(units)).interval[0] <= -plan.margin:
-            return None
-    repeated = whole.votes > 1
-    variance = float(whole.cells.take(repeated).variances().mean()) if repeated.any() else 0.0
-
-    def reach(repeats: int, spare_z: float) -> float:
-        spread = 2 * variance * cases * repeats
-        return (Z * max(math.sqrt(spread + 2), Z) + spare_z * math.sqrt(spread)) / (cases * repeats)
-
-    affordable = max(len(plan.arms) * plan.repeats // 2, _PAIRS_ALWAYS_ALLOWED // cases, FEWEST_REPEATS)
-    most = min(affordable, max(MOST_PAIRS, plan.repeats))
     # One vote is kept in hand, so that a stray failure on a quiet bank does not undo it.
     for repeats in range(FEWEST_REPEATS, most + 1):
-        if reach(repeats, _Z_OF_POWER) + 1 / (cases * repeats) < plan.margin:
+        if _reach(ledger, whole, repeats, _Z_OF_POWER) + 1 / (len(plan.cases) * repeats) < plan.margin:
             return repeats
-    return most if reach(most, 0) < plan.margin else None
+    return most if _reach(ledger, whole, most, 0) < plan.margin else None
+
+
+def narrowest_margin(ledger: Ledger, whole: ArmLedger) -> float:
+    """The margin within which an affordable confirmation would probably succeed."""
+    return math.ceil(_reach(ledger, whole, _most_repeats(ledger.plan), _Z_OF_POWER) * 100) / 100
+
+
+def _most_repeats(plan: Plan) -> int:
+    affordable = max(
+        len(plan.arms) * plan.repeats // 2, _PAIRS_ALWAYS_ALLOWED // len(plan.cases), FEWEST_REPEATS
+    )
+    return min(affordable, max(MOST_PAIRS, plan.repeats))
+
+
+def _reach(ledger: Ledger, whole: ArmLedger, repeats: int, unlucky: float) -> float:
+    """How far below zero the interval of an equal variant ends, this many standard errors off its luck."""
+    cases, repeated = len(ledger.plan.cases), whole.votes > 1
+    variance = float(whole.cells.take(repeated).variances().mean()) if repeated.any() else 0.0
+    spread = 2 * variance * cases * repeats
+    half_width = Z * max(math.sqrt(spread + 2), Z) / (cases * repeats)
+    if ledger.plan.scope == "sampled":
+        units = cases if ledger.groups is None else len(np.unique(ledger.groups))
+        half_width = max(half_width, -on_sample(np.zeros(units)).interval[0])
+    return half_width + unlucky * math.sqrt(spread) / (cases * repeats)

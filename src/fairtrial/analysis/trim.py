@@ -9,6 +9,7 @@ from fairtrial.analysis.ledger import PASS_SLACK, Ledger
 from fairtrial.analysis.reductions import (
     FEWEST_REPEATS,
     Screening,
+    narrowest_margin,
     repeats_to_confirm,
     screen_variants,
     shortlist,
@@ -98,9 +99,8 @@ def _untried(ledger: Ledger, screening: Screening, variants: tuple[str, ...]) ->
     described = _described(ledger.plan, variants)
     if ledger.plan.imported or repeats_to_confirm(ledger, screening.whole):
         return described
-    return replace(
-        described, obstacle="confirming that within the margin needs more cases, or a wider margin"
-    )
+    margin = narrowest_margin(ledger, screening.whole)
+    return replace(described, obstacle=f"confirming that needs more cases, or margin: {margin:g}")
 
 
 def confirmation(screen: Ledger, proposal: Proposal, rounds: int | None = None) -> Confirmation:
@@ -117,7 +117,7 @@ def confirmation(screen: Ledger, proposal: Proposal, rounds: int | None = None) 
         return described
     pair = (replace(whole, role="baseline"), replace(arm, role="candidate"))
     fresh = Ledger(replace(plan, arms=pair, repeats=made, confirm=False, stop_early=False), even, "trim")
-    comparison = compare_scores(fresh, *fresh.arms)
+    comparison = compare_scores(fresh, fresh.arms[0], fresh.arms[1])
     if comparison is None:
         return described
     estimate, (low, high) = comparison.estimate, comparison.intervals[comparison.scope]

@@ -18,9 +18,15 @@ def find_evals(path: Path, folders: Mapping[str, Path | None], named: Path | Non
     if named and not named.exists():
         raise bad_input(named, "there is no such file or folder", "Check the path after --evals.")
     only = next(iter(folders)) if len(folders) == 1 else None
+    sources = _usual_sources(path, folders, only)
+    if named:
+        homes = (
+            name for name, home in folders.items() if home and named.resolve().is_relative_to(home.resolve())
+        )
+        sources = _sources(named, next(homes, only))
     found: list[Eval] = []
     seen: set[Path] = set()
-    for source, owner in _sources(named, only) if named else _usual_sources(path, folders, only):
+    for source, owner in sources:
         if source.resolve() in seen:
             continue
         seen.add(source.resolve())

@@ -55,6 +55,10 @@ def plans_for(request: Request, evals: Sequence[Eval], root: Path) -> Plans:
     """The plans, with paths that start from `root`."""
     usable, notes = _usable(request, evals)
     baseline, current = request.baseline, request.current
+    if request.subject["type"] == "router" and len(current.skills) == 1:
+        notes.append(
+            "Alone on the router, a skill also takes most near misses. Try its library to give it rivals."
+        )
     has_tasks = not all(one.is_trigger for one in usable)
     known = {skill.name for skill in baseline.skills} if baseline else set()
     if baseline and baseline.listing() == current.listing() and (has_tasks or not request.asked_for):

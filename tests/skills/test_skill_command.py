@@ -1,0 +1,232 @@
+"""`fairtrial skill`, from a folder to a decision."""
+
+import json
+import shutil
+
+import pytest
+from support import cli, codes, report_of
+
+import fairtrial
+from fairtrial.analysis import analyse_rows
+from fairtrial.model.cases import Case, Skill
+from fairtrial.model.plan import Arm
+
+TASKS = [{"id": n, "prompt": f"task {n}", "assertions": ["contains 'yes'"]} for n in range(1, 9)]
+TRIGGERS = [
+    {"query": f"{word} {n}", "should_trigger": word == "invoices"}
+    for word in ("invoices", "poems")
+    for n in range(4)
+]
+
+
+def agent(text, skills, seed):
+    """Takes a skill whose description has the first word. On a task it takes any, and needs ALPHA."""
+    word = text.split()[0]
+    used = [skill for skill in skills if word == "task" or word in skill["description"]]
+    right = any("ALPHA" in skill["body"] for skill in used)
+    return fairtrial.Answer(f"{'yes' if right else 'no'} {seed}", skills=[skill["name"] for skill in used])
+
+
+def trial(path="totals", settings=None, **options):
+    return fairtrial.skill(path, agent="python", settings={"function": agent, **(settings or {})}, **options)
+
+
+def skills_by_arm(report):
+    return {arm.name: arm.subject.skills for arm in report.plan.arms if arm.name != "twin"}
+
+
+@pytest.fixture
+def totals(make_skill, write):
+    write("totals/evals/evals.json", TASKS)
+    write("totals/evals/trigger-evals.json", TRIGGERS)
+    return make_skill()
+
+
+def test_against_no_skill_tasks_decide_and_triggers_are_measured_apart(totals):
+    report = trial()
+    assert (report.decision.outcome, codes(report)) == ("keep", [])
+    assert [case.id for case in report.cases] == [f"task-{n}" for n in range(1, 9)]
+    parts = report.breakdown
+    assert (parts.paired.pairs, parts.paired.improved, parts.paired.regressed) == (24, 24, 0)
+    assert [cell.passed for cell in parts.matrix["task-1"].values()] == [0, 0, 3]
+    assert (parts.loading.loaded, parts.trigger_trial.triggered, parts.trigger_trial.held_back) == (
+        24,
+        (12, 12),
+        (12, 12),
+    )
+    aside = fairtrial.report(parts.trigger_trial.folder)
+    assert (aside.decision.outcome, [arm.name for arm in aside.arms]) == ("measured", ["baseline", "twin"])
+    assert analyse_rows(report.plan, report.attempts, report.observations).breakdown == parts
+    assert fairtrial.report(report.folder).breakdown == parts
+    assert "Task matrix" in fairtrial.format_report(report, "markdown")
+
+
+def test_triggering_alone_never_makes_a_gain(totals, make_skill):
+    make_skill(body="Nothing of use.")
+    assert trial().comparisons[0].estimate == 0
+    assert trial(only="triggers").decision.outcome == "measured"
+
+
+def test_a_written_plan_that_compares_triggers_with_no_skill_says_so(totals):
+    plan = {
+        "claim": "Invoices trigger it.",
+        "cases": TRIGGERS,
+        "subject": {"type": "python", "function": agent},
+        "arms": {"baseline": {}, "candidate": {"skills": "totals"}},
+    }
+    assert any("chosen, not that it helps" in limit for limit in fairtrial.check(plan).limits)
+
+
+def test_the_default_baseline_is_head_only_once_the_skill_has_changed(totals, make_skill, write, commit):
+    commit()
+    write("totals/evals/evals.json", TASKS[:7])
+    assert skills_by_arm(trial()) == {"baseline": None, "candidate": "totals"}
+    make_skill(description="Adds things up.")
+    report = trial()
+    assert skills_by_arm(report) == {"baseline": "git:HEAD:totals", "candidate": "totals"}
+    assert report.decision.outcome == "block"
+    assert [(half.name, half.estimate) for half in report.breakdown.halves] == [
+        ("tasks", 0),
+        ("triggers", -0.5),
+    ]
+
+
+def test_a_new_script_is_a_change_and_a_new_skill_has_no_baseline(totals, make_skill, write, commit):
+    commit()
+    write("totals/scripts/add.py", "")
+    report = trial()
+    assert skills_by_arm(report)["baseline"] == "git:HEAD:totals"
+    assert report.breakdown.trigger_trial is not None
+    write("fresh/evals/evals.json", TASKS)
+    assert skills_by_arm(trial(make_skill("fresh")))["baseline"] is None
+
+
+def test_a_skill_that_is_its_own_repository_is_tried_from_anywhere(totals, make_skill, commit, monkeypatch):
+    make_skill(body="Nothing of use.")
+    commit(totals)
+    make_skill()
+    assert trial().decision.outcome == "keep"
+    monkeypatch.chdir(totals)
+    assert [skills_by_arm(trial("."))["baseline"] for _ in range(2)] == ["git:HEAD:."] * 2
+
+
+def test_a_folder_and_a_previous_version(totals, make_skill):
+    make_skill("old/totals", body="Nothing of use.")
+    make_skill("old/other")
+    shutil.copytree(totals, "last")
+    report = trial(against="old", previous="last", claim="It gets invoice totals right.")
+    assert skills_by_arm(report) == {"baseline": "old/totals", "candidate": "totals", "previous": "last"}
+    assert [(c.baseline, c.estimate) for c in report.comparisons if c.metric == "score"] == [
+        ("baseline", 1),
+        ("previous", 0),
+    ]
+    assert report.claim == "It gets invoice totals right."
+
+
+def test_a_skill_added_to_a_library_is_measured_and_its_neighbours_are_compared(make_skill, write, commit):
+    make_skill("library/totals")
+    write("library/totals/evals/trigger-evals.json", TRIGGERS)
+    commit()
+    make_skill("library/poems", description="Writes poems.")
+    write("library/poems/evals/trigger-evals.json", [{"query": "poems please", "should_trigger": True}])
+    report = trial("library")
+    assert {case.skill for case in report.plan.cases} == {"totals"}
+    assert (report.cases[0].id, report.breakdown.trigger_trial.triggered) == ("totals/trigger-1", (3, 3))
+
+
+def test_a_gain_on_triggers_cannot_hide_a_loss_on_tasks():
+    cases = (
+        *(Case(id=f"q{n}", should_trigger=True) for n in range(30)),
+        *(Case(id=f"t{n}") for n in range(20)),
+    )
+    skills = (Skill(name="totals", description="Adds."),)
+    arms = tuple(Arm(name=name, role=name, skills=skills) for name in ("baseline", "candidate"))
+    before = ["000"] * 30 + ["111"] * 20
+    lossy, level = (
+        report_of({"baseline": before, "candidate": ["111"] * 30 + [t] * 20}, cases=cases, arms=arms)
+        for t in ("110", "111")
+    )
+    assert (lossy.decision.outcome, level.decision.outcome) == ("inconclusive", "keep")
+    assert "worse on the tasks" in lossy.decision.reason
+
+
+def test_a_few_evals_are_never_a_benchmark(totals, write):
+    write("totals/evals/evals.json", TASKS[:3])
+    report = trial(only="tasks")
+    assert (report.evidence, report.satisfies("keep")) == ("smoke", False)
+    assert "not a benchmark" in fairtrial.format_report(report, "markdown")
+
+
+def test_an_http_model_gets_the_text_and_a_written_plan_runs_the_same(
+    totals, make_skill, model_server, tmp_path
+):
+    make_skill(body="## Method\nALPHA\n## History\n" + "Filler. " * 30)
+    url = model_server(lambda text: "yes" if "ALPHA" in text else "no")
+    options = ("--agent", "openai", "--model", "m", "--base-url", url, "--only", "tasks", "--ablate")
+    options += ("--set", "deterministic=true", "--set", "system=Be brief: always.", "--repeats", "2")
+    direct = json.loads(cli("skill", "totals", *options, "--format", "json", "--require", "trim").stdout)
+    assert direct["decision"]["outcome"] == "trim"
+    assert cli("skill", "totals", *options, "--write-plan", "plans/plan.yaml").returncode == 0
+    written = fairtrial.run("plans/plan.yaml")
+    assert written.decision.reason == direct["decision"]["reason"]
+    assert written.plan.arms[0].subject.system == "Be brief: always."
+    again = cli("skill", "totals", *options, "--write-plan", "plans/plan.yaml")
+    assert (again.returncode, "already exists" in again.stderr) == (2, True)
+
+
+def test_drafts_are_marked_as_model_written_and_never_overwrite(make_skill, model_server, tmp_path):
+    make_skill()
+    queries = {"should_trigger": ["invoices a", "invoices a", "both"], "near_misses": ["poems b", "both"]}
+    url = model_server(
+        lambda text: f"Sure {{ok}}:\n```json\n{json.dumps(queries)}\n```" if "Adds up" in text else ""
+    )
+    command = ("skill", "totals", "--draft", "--agent", "openai", "--model", "m", "--base-url", url)
+    assert cli(*command).returncode == 0
+    assert json.loads((tmp_path / "totals/evals/trigger-evals.json").read_text()) == [
+        {"query": "invoices a", "should_trigger": True, "written_by": "model"},
+        {"query": "poems b", "should_trigger": False, "written_by": "model"},
+    ]
+    assert "already has trigger queries" in cli(*command).stderr
+    assert any("model-written" in limit for limit in trial().limits)
+
+
+def test_an_unusable_draft_writes_nothing(make_skill, model_server, tmp_path):
+    make_skill()
+    url = model_server(lambda text: "I would rather not.")
+    done = cli("skill", "totals", "--draft", "--agent", "openai", "--model", "m", "--base-url", url)
+    assert (done.returncode, "would rather not" in done.stderr) == (2, True)
+    assert not (tmp_path / "totals/evals").exists()
+
+
+def test_with_no_agent_trigger_queries_go_to_the_router(totals):
+    pytest.importorskip("onnxruntime")
+    report = fairtrial.skill("totals")
+    assert (report.decision.outcome, report.plan.arms[0].subject.type, len(report.cases)) == (
+        "measured",
+        "router",
+        8,
+    )
+    assert any("Left out 8 evals" in limit for limit in report.limits)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"against": "nowhere"}, "neither a folder nor a revision"),
+        ({"model": "m"}, "no agent is named"),
+        ({"only": "tasks"}, "--agent claude-code"),
+        ({"agent": "claud-code"}, 'Did you mean "claude-code"'),
+        ({"out": "totals/run"}, "inside the skill"),
+        ({"evals": "missing.json"}, "no such file"),
+        ({"claim": "works better"}, "names no capability"),
+        ({"settings": {"repeats": 0}}, "repeats"),
+    ],
+)
+def test_bad_choices_name_their_fix(totals, options, message):
+    with pytest.raises(fairtrial.FairtrialError, match=message):
+        fairtrial.skill("totals", **options)
+
+
+def test_a_skill_with_no_evals_is_pointed_to_drafting(make_skill):
+    with pytest.raises(fairtrial.FairtrialError, match="--draft"):
+        fairtrial.skill(make_skill())
