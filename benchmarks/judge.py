@@ -7,7 +7,7 @@ import random
 import sys
 from collections.abc import Callable
 
-from fairtrial.analysis.judging import judge_bias, judge_result
+from fairtrial.analysis.judging import judge_findings, judge_result
 from fairtrial.analysis.ledger import Ledger
 from fairtrial.model.cases import Case
 from fairtrial.model.graders import Judge
@@ -43,12 +43,24 @@ def trial(chance: random.Random, noise: float, taste: Callable[[int, int], float
             quality, length = [chance.gauss(0, 1) for _ in "ab"], [chance.randint(200, 1000) for _ in "ab"]
             winners = []
             for first in (0, 1):
-                seen = [quality[s] + taste(int(s != first), length[s]) + chance.gauss(0, noise) for s in (0, 1)]
+                seen = [
+                    quality[s] + taste(int(s != first), length[s]) + chance.gauss(0, noise) for s in (0, 1)
+                ]
                 winners.append(seen.index(max(seen)))
             for side, arm in enumerate(PLAN.arms):
                 orders = tuple("won" if winners[first] == side else "lost" for first in (side, 1 - side))
-                judging = Judging(length=length[side], rival_length=length[1 - side], orders=orders, mirrored=bool(side))
-                rows.append(Row(case=case.id, arm=arm.name, repeat=repeat, score=float("won" in orders), judging=judging))
+                judging = Judging(
+                    length=length[side], rival_length=length[1 - side], orders=orders, mirrored=bool(side)
+                )
+                rows.append(
+                    Row(
+                        case=case.id,
+                        arm=arm.name,
+                        repeat=repeat,
+                        score=float("won" in orders),
+                        judging=judging,
+                    )
+                )
     return Ledger(PLAN, rows)
 
 
@@ -60,12 +72,14 @@ def main(trials: int) -> None:
         flagged, apart = 0, {True: 0, False: 0}
         for _ in range(trials):
             ledger = trial(chance, *judge)
-            flagged += any(judge_bias(judge_result(ledger)))
+            flagged += any(judge_findings(judge_result(ledger)))
             for opposed in apart:
                 low, high = on_bank(*(arm.cells for arm in ledger.arms), opposed=opposed).interval
                 apart[opposed] += not low <= 0 <= high
         print(f"{name:20}{flagged / trials:12.1%}{apart[True] / trials:12.1%}{apart[False] / trials:16.1%}")
-    runs = [[(won, not won) for won in chance.choices((True, False), k=MOST_PAIRS)] for _ in range(10 * trials)]
+    runs = [
+        [(won, not won) for won in chance.choices((True, False), k=MOST_PAIRS)] for _ in range(10 * trials)
+    ]
     for opposed, label in ((True, "as run"), (False, "if independent")):
         damaged = sum(retest(votes, 1, opposed=opposed) == "confirmed" for votes in runs)
         print(f"an unchanged case retested and called damaged, {label}: {damaged / len(runs):.1%}")

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import sys
+import zipfile
 
 import pytest
 from scripted_judges import verdicts
@@ -158,3 +159,14 @@ def test_the_judge_is_shown_the_work_but_not_the_loading_of_a_skill(grade, show)
     assert grade({"type": "judge", "rubric": "It has a total.", "show": show, "subject": subject}).score == 1
     assert "+Total: 12" in asked[0] and "reports" not in asked[0]
     assert ("ran the tests" in asked[0], "rm data.csv" in asked[0]) == ("answer" in show, "tools" in show)
+
+
+@pytest.mark.parametrize(("member", "readable"), [("word/document.xml", True), ("picture.png", False)])
+def test_the_judge_reads_office_files_and_admits_what_it_cannot_see(grade, attempt, member, readable):
+    with zipfile.ZipFile(attempt / "workspace" / "my memo.docx", "w") as archive:
+        archive.writestr(member, "<w:p><w:t>Fish &amp; </w:t><w:t>chips</w:t></w:p>")
+    header = "diff --git a/my memo.docx b/my memo.docx\n"
+    (attempt / "diff.patch").write_text(f"{header}Binary files /dev/null and b/my memo.docx differ\n")
+    subject = {"type": "python", "function": lambda question: verdicts("Fish & chips" in question)}
+    mark = grade({"type": "judge", "rubric": "It names a dish.", "subject": subject})
+    assert (mark.score, mark.judging.partial) == (readable, not readable)

@@ -232,3 +232,14 @@ def test_with_no_expectations_the_key_is_the_reference(tmp_path):
     plan["cases"] = [{"input": "Capital of France?", "expected": "Paris"}]
     report = fairtrial.run(plan, tmp_path / "run")
     assert json.loads(fairtrial.format_report(report, "json"))["arms"][0]["mean"] == 1
+
+
+def test_a_judge_that_is_paid_for_no_verdict_stops_the_run(tmp_path):
+    with chat_server(lambda request: completion("Well,", finish="length")) as server:
+        report = judged(tmp_path, served(server), GOOD, concurrency=1)
+    assert len(report.attempts) == 8 and "max_tokens" in report.decision.reason
+
+
+def test_work_too_long_to_show_is_a_finding(tmp_path):
+    report = judged(tmp_path, lambda q: verdicts(True), GOOD, subject=lambda _, word: word * 30_000, cases=1)
+    assert "judge-saw-part" in codes(report) and report.judge.partial == 9

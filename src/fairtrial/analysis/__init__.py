@@ -14,7 +14,7 @@ from fairtrial.analysis.cases import case_results
 from fairtrial.analysis.decision import Contest, decide
 from fairtrial.analysis.economy import economy
 from fairtrial.analysis.headroom import saturated
-from fairtrial.analysis.judging import judge_bias, judge_result
+from fairtrial.analysis.judging import judge_findings, judge_result
 from fairtrial.analysis.ledger import Ledger
 from fairtrial.analysis.limits import plan_limits
 from fairtrial.analysis.noise import noise_floor
@@ -97,7 +97,7 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
     findings += [*dead_instrument(ledger), *checks.repeat_checks(ledger), *checks.answer_checks(ledger)]
     findings += extension_findings(ledger)
     judge = judge_result(ledger)
-    findings += judge_bias(judge)
+    findings += judge_findings(judge)
     if report.cost:
         findings += checks.unpriced_budget(ledger, report.cost)
     comparisons, contest = side_comparisons(ledger), None

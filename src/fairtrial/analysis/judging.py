@@ -7,7 +7,7 @@ from itertools import combinations
 from fairtrial.analysis.ledger import Ledger
 from fairtrial.model.findings import Finding
 from fairtrial.model.judging import JudgeResult, Judging
-from fairtrial.model.wording import percent
+from fairtrial.model.wording import count, percent
 from fairtrial.stats.signs import sign_p
 
 _POINTS = {"won": 1, "tied": 0, "lost": -1}
@@ -24,7 +24,7 @@ _MOST_COMPARED = 20
 def judge_result(ledger: Ledger) -> JudgeResult | None:
     if not ledger.plan.judges():
         return None
-    outputs = 0
+    outputs = partial = 0
     leaning: Counter[str] = Counter()
     seats: list[int] = []
     results: Counter[int] = Counter()
@@ -34,6 +34,7 @@ def judge_result(ledger: Ledger) -> JudgeResult | None:
         for row in arm.rows:
             if (seen := row.judging) is None:
                 continue
+            partial += seen.partial
             if seen.score is not None:
                 outputs += 1
                 alone.setdefault((condition, row.case), []).append(seen)
@@ -55,6 +56,7 @@ def judge_result(ledger: Ledger) -> JudgeResult | None:
     return JudgeResult(
         outputs=outputs,
         pairs=len(seats),
+        partial=partial,
         won=results[1],
         tied=results[0],
         lost=results[-1],
@@ -70,9 +72,15 @@ def _longer(length: int, other: int) -> int:
     return (length >= other * _CLEARLY_LONGER) - (other >= length * _CLEARLY_LONGER)
 
 
-def judge_bias(judge: JudgeResult | None) -> Iterator[Finding]:
+def judge_findings(judge: JudgeResult | None) -> Iterator[Finding]:
     if judge is None:
         return
+    if judge.partial:
+        yield Finding(
+            code="judge-saw-part",
+            message=f"In {count(judge.partial, 'verdict')} the judge could not see all of the work, which was too "
+            "long or in a binary file such as a PDF or an image. Check such files with a command grader.",
+        )
     share = judge.disagreements / max(judge.pairs, 1)
     seated = share >= _NOTABLE_DISAGREEMENT and sign_p(judge.favoured_first, judge.favoured_second) < _LEVEL
     if seated or (share >= _MOST_DISAGREEMENT and judge.pairs >= _FEWEST_PAIRS):

@@ -8,7 +8,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from fairtrial.graders.blinding import Blindfold
-from fairtrial.graders.exhibits import LONGEST_PART, bounded, exhibit
+from fairtrial.graders.exhibits import bounded, exhibit
 from fairtrial.graders.questions import Brief, question, read_verdicts, read_winner
 from fairtrial.graders.verifier import Files
 from fairtrial.graders.workspace import text_of
@@ -100,9 +100,8 @@ class JudgeGrader:
             mark = await (self._compare if rival else self._assess)(hearing, brief, works)
         except _NoVerdict as trouble:
             mark = Mark(error=str(trouble))
-        if any(cut for _, cut in shown):
-            note = f"the judge saw only {LONGEST_PART:,} characters of a longer part"
-            mark = replace(mark, note="; ".join(filter(None, (note, mark.note))))
+        if mark.judging and any(partial for _, partial in shown):
+            mark = replace(mark, judging=replace(mark.judging, partial=True))
         return hearing.billed(mark)
 
     def _blinded(self, case: Case, works: Sequence[str]) -> tuple[Brief, list[str]]:

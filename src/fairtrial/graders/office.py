@@ -21,11 +21,15 @@ def office_text(path: Path) -> str | None:
             if "xl/workbook.xml" in archive.namelist():
                 return _sheets(path)
             # By length first, so that slide10 follows slide9.
-            names = sorted(filter(_TEXT_PARTS.fullmatch, archive.namelist()), key=lambda name: (len(name), name))
+            names = sorted(
+                filter(_TEXT_PARTS.fullmatch, archive.namelist()), key=lambda name: (len(name), name)
+            )
             parts = [archive.read(name).decode(errors="replace") for name in names]
     except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error):
         return None
-    return "\n".join(html.unescape(_TAG.sub("", _LINE_END.sub("\n", part))) for part in parts) if parts else None
+    return (
+        "\n".join(html.unescape(_TAG.sub("", _LINE_END.sub("\n", part))) for part in parts) if parts else None
+    )
 
 
 def _sheets(path: Path) -> str | None:

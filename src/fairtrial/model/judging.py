@@ -16,6 +16,8 @@ class Judging(Setting, frozen=True, kw_only=True, gc=False):
     # For a pair: how this output fared when it was shown first, and when it was shown second.
     orders: tuple[Result, Result] | None = None
     rival_length: int | None = None
+    # Some of the work was too long to show, or in a binary file.
+    partial: bool = False
     # The other side of a comparison that is already counted on the rival's attempt.
     mirrored: bool = False
 
@@ -24,6 +26,8 @@ class JudgeResult(Value, frozen=True, kw_only=True):
     # Outputs judged alone, and pairs judged in both orders.
     outputs: int
     pairs: int
+    # How many of those it could not see in full.
+    partial: int
     # The candidate against the baseline. A win or a loss held in both orders.
     won: int
     tied: int

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Literal
 
+from fairtrial.model.calls import Mark
 from fairtrial.model.plan import Plan
 from fairtrial.model.preview import Progress
 from fairtrial.model.records import Attempt, Grade, Record, Slot
@@ -38,6 +39,7 @@ class Control:
         self.pace = Pace(plan.concurrency)
         self._stopping = asyncio.Event()
         self._spent, self._priced_calls, self._in_flight = 0.0, 0, 0
+        self._wasted_in_a_row = 0
         self._lost_in_a_row: Counter[str] = Counter()
         self._phase, self._done, self._total = "screen", 0, 0
         for record in earlier:
@@ -52,6 +54,15 @@ class Control:
         if trouble := self._store(record):
             self.stop("fault", f"The run stopped: {trouble}. {RESUME}")
         self._note(record)
+        if isinstance(record, Grade):
+            self._watch_judge(record.mark)
+
+    def _watch_judge(self, mark: Mark) -> None:
+        """Stop for a judge that cannot be called, or that keeps being paid for no verdict."""
+        if mark.paid and mark.tokens and self._phase != "retry":
+            self._wasted_in_a_row = self._wasted_in_a_row + 1 if mark.score is None else 0
+        if mark.score is None and (mark.fatal or self._wasted_in_a_row >= _MOST_LOST_IN_A_ROW):
+            self.stop("fault", f"The run stopped: {shorten(mark.error or '', 500)}. Fix that. {RESUME}")
 
     def _note(self, record: Record) -> None:
         self.records.append(record)

@@ -12,8 +12,7 @@ from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Attempt, Grade
 from fairtrial.model.retries import retry_wait
 from fairtrial.model.variants import subject_of
-from fairtrial.model.wording import shorten
-from fairtrial.runner.control import RESUME, Control
+from fairtrial.runner.control import Control
 from fairtrial.runner.grading import Grading
 from fairtrial.runner.schedule import Block, attempt_seed, seed_keys
 
@@ -112,5 +111,3 @@ class LocalExecutor:
     def _record(self, attempt: Attempt, mark: Mark, control: Control) -> None:
         phase, case, arm, repeat = attempt.slot
         control.record(Grade(phase=phase, case=case, arm=arm, repeat=repeat, mark=mark))
-        if mark.fatal:
-            control.stop("fault", f"The run stopped: {shorten(mark.error or '', 500)}. Fix that. {RESUME}")

@@ -20,7 +20,7 @@ from fairtrial.workflows.folders import plan_file_of
 from fairtrial.workflows.loading import PlanSource, Setup, load
 
 # What can change with no new attempt.
-_GRADING = ("graders", "judge", "pass_at", "concurrency", "retries", "budget_usd")
+_GRADING = ("graders", "judge", "pass_at", "extractive", "concurrency", "retries", "budget_usd")
 _DECIDING = (
     "margin",
     "scope",
@@ -69,6 +69,11 @@ def rekeyed(stored: Plan, present: Plan) -> tuple[Plan, list[str]]:
         for arm in stored.arms
     )
     rules = {name: getattr(present, name) for name in (*_GRADING, *_DECIDING)}
+    names = {name for arm in arms for name in (arm.name, arm.role)}
+    rules["gates"] = tuple(gate for gate in present.gates if gate.arm in names)
+    # A quick check leaves arms out by design.
+    if rules["gates"] != present.gates and not stored.quick:
+        raise bad_input("gates", "one names an arm that the run does not have", "Remove it, or run again.")
     plan = replace(stored, **rules, cases=cases, arms=arms, sources=_sources(stored, present))
     if plan.judges_pairs() and {arm.role for arm in arms} - {"twin"} != {"baseline", "candidate"}:
         raise bad_input("graders", "a pair needs a run of just a baseline and a candidate", "Remove pair.")
