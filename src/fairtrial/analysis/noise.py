@@ -33,7 +33,7 @@ def noise_floor(ledger: Ledger) -> Noise:
         basis=basis,
         by_kind=by_kind,
         twin=compare_scores(ledger, baseline, twin) if twin else None,
-        advice=_advice(whole, by_kind),
+        advice=_advice(whole, by_kind, ledger.plan.imported),
     )
 
 
@@ -72,11 +72,10 @@ def _floor(
     )
 
 
-def _advice(whole: Floor, by_kind: dict[str, Floor]) -> str | None:
+def _advice(whole: Floor, by_kind: dict[str, Floor], imported: bool) -> str | None:
     if whole.repeat_flips is None:
-        return (
-            "Set repeats: 3 or twin: true to learn how much identical runs differ." if whole.cases else None
-        )
+        how = "Run each case three times" if imported else "Set repeats: 3 or twin: true"
+        return f"{how} to learn how much identical runs differ." if whole.cases else None
     if not whole.repeat_flips:
         return "No vote varied between identical runs, so more cases would tell you more than more repeats."
     shares = {kind: (floor.repeat_flips or 0) / floor.cases for kind, floor in by_kind.items() if floor.cases}

@@ -1,7 +1,5 @@
 """What the columns of a table of results mean, and the values in their cells."""
 
-import math
-import re
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
@@ -67,15 +65,6 @@ _FAILS = FALSE_WORDS | {
 # Names that cells also hold, as "pass" and "error", say nothing about where the header is.
 HEADINGS = frozenset(" ".join(_NAMES.values()).split()) - _PASSES - ERROR_WORDS - {"|"}
 
-_EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_NUMBER = {
-    mark: re.compile(
-        rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:\{other}\d{{3}})+|\d+)(?:\{mark}\d*)?|\{mark}\d+)(?:[eE][+-]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
-_PADDING = re.compile(r"[\s'’]|(?i:usd)|\$")
-
 
 def meanings(table: Table, mapped: Mapping[str, str]) -> dict[str, str]:
     """The column that holds each meaning."""
@@ -128,51 +117,3 @@ def vote(cell: str) -> float | None:
     """What a word such as yes or FAIL stands for."""
     word = cell.lower()
     return 1.0 if word in _PASSES else 0.0 if word in _FAILS or word in CRASH_WORDS else None
-
-
-class Numbers:
-    """Reads a table's numbers. Whether 1,234 has a fraction is settled by the table's other numbers."""
-
-    def __init__(self, table: Table, columns: list[str]) -> None:
-        self._table, self._columns = table, columns
-        self._marks: set[str] | None = None
-
-    def read(self, cell: str, *, whole: bool = False) -> float | None:
-        if cell.isdecimal():
-            return float(cell[:300])
-        if is_empty(cell):
-            return None
-        plain = _PADDING.sub("", cell).replace("−", "-")
-        marks = [mark for mark in ".," if _NUMBER[mark].fullmatch(plain)]
-        if not marks:
-            raise ValueError("is not a number", "Write a number, or leave the cell empty.")
-        mark = marks[0]
-        if len(marks) == 2 and _EITHER_WAY.fullmatch(plain.lstrip("+-")):
-            mark = ("," if "." in plain else ".") if whole else self._decimal_mark(plain)
-        value = float(plain.replace("," if mark == "." else ".", "").replace(",", "."))
-        if not math.isfinite(value):
-            raise ValueError("is too large", "Correct it.")
-        return value
-
-    def _decimal_mark(self, number: str) -> str:
-        if self._marks is None:
-            cells = (
-                _PADDING.sub("", c).rstrip("%ms")
-                for name in self._columns
-                for c in set(self._table.columns[name])
-            )
-            fits = (
-                [mark for mark in ".," if _NUMBER[mark].fullmatch(cell)]
-                for cell in cells
-                if not cell.isdecimal()
-            )
-            # Programs write a point, and only a spreadsheet that uses semicolons writes one between thousands.
-            self._marks = {fit[0] for fit in fits if len(fit) == 1}
-        if len(self._marks) == 1:
-            return next(iter(self._marks))
-        if "." in number and self._table.separator != ";":
-            return "."
-        plain = number.replace(",", "").replace(".", "")
-        raise ValueError(
-            f"could be {plain} or a number with three decimals", f"Write {plain}, or add a fourth decimal."
-        )

@@ -20,6 +20,7 @@ from fairtrial.model.report import Row
 from fairtrial.model.value import digest
 from fairtrial.model.wording import listing, shorten
 
+MOST_AMOUNT = 1e15
 _TEXT_KEPT = 4000
 
 
@@ -137,7 +138,7 @@ def number(value: object) -> float | None:
 def amount(value: object) -> float | None:
     """A time, cost or size, which cannot be negative."""
     found = number(value)
-    return None if found is None or not 0 <= found < 1e15 else found
+    return None if found is None or not 0 <= found < MOST_AMOUNT else found
 
 
 def tokens(*parts: object) -> int | None:

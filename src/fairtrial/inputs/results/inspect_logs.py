@@ -63,7 +63,7 @@ def _read(header: dict[str, Any], samples: Iterable[Any], path: Path, choices: C
         raise found.empty(cause + claim, "Run it to the end, with samples logged.")
     metrics = list(dict.fromkeys(name for *_, scores in attempts for name in scores))
     if not metrics:
-        cause = f"none of its {count(len(attempts), 'sample')} is scored"
+        cause = f"it has {count(len(attempts), 'sample')} and no scores"
         if error := next((fields["error"] for _, fields, _ in attempts if fields["error"]), None):
             raise found.empty(f"{cause} ({shorten(error)})", "Fix that, and run it again.")
         raise found.empty(
@@ -94,9 +94,12 @@ def _fill(
 ) -> None:
     """Add the attempts in the order of the data set, with those that were planned and never made."""
     planned = [text(name) for name in (spec.get("dataset") or {}).get("sample_ids") or ()]
+    # Some writers of this format list positions here, which say nothing of what is missing.
     order = {name: index for index, name in enumerate(planned)}
+    if any(case.id not in order for case, *_ in attempts):
+        order = {}
     made = {(case.id, fields["repeat"]): (case, fields, score) for case, fields, score in attempts}
-    for key in sorted(made, key=lambda key: (order.get(key[0], len(order)), key)):
+    for key in sorted(made, key=lambda key: (order.get(key[0], 0), key)):
         case, fields, score = made[key]
         if fields["status"] == "failed":
             # A sample that hit a limit is still scored on what it had done.

@@ -82,7 +82,7 @@ def _labels(paths: list[Path]) -> list[str]:
     """The shortest part of each path that tells it from the others."""
     whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 (a link keeps its own name)
     choices = [
-        [p.name if p.is_dir() else p.stem for p in whole],
+        [p.name if p.is_dir() else p.parent.name if p.name == "report.json" else p.stem for p in whole],
         [p.name for p in whole],
         [p.parent.name for p in whole],
     ]

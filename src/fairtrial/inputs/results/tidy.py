@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import compress, repeat
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,19 @@ from fairtrial.inputs.grids import Table, heading
 from fairtrial.inputs.results.columns import (
     CRASH_WORDS,
     ERROR_WORDS,
-    Numbers,
     is_empty,
     meanings,
     read_column,
     vote,
 )
 from fairtrial.inputs.results.found import Choices, Results, scale_of, text
+from fairtrial.inputs.results.numbers import Numbers, read_amounts
 from fairtrial.inputs.results.wide import stacked
 from fairtrial.model.cases import Case
 from fairtrial.model.report import Row
 from fairtrial.model.wording import listing
 
 _TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "overall", "passrate"})
-_TIME = re.compile(r"(.*?)\s*(ms|s|sec|secs|min)?", re.DOTALL)
-_SECONDS_IN = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "secs": 1.0, "min": 60.0}
 _OWN_PHASES = frozenset({"screen", "confirm", "trim", "warmup", "retried"})
 
 
@@ -101,7 +99,7 @@ def _score_column(table: Table, columns: dict[str, str], choices: Choices, found
         and "status" in columns
         and {vote(cell.strip()) for cell in set(table.columns[columns["status"]])} >= {0, 1}
     ):
-        # Only where it is no account of a timed run's exit.
+        # Beside times and empty scores, a status is how a timed run ended.
         given = [] if "seconds" in columns and "score" in columns else [columns["status"]]
     if not given and "seconds" not in columns and ("passed" in columns or "score" in columns):
         raise found.empty("every score is empty", "Score the attempts first.")
@@ -115,38 +113,17 @@ def _rows(
     numeric = [columns[m] for m in ("seconds", "tokens", "cost") if m in columns]
     numbers = Numbers(table, [*numeric, *([scores] if scores else [])])
 
-    def column(meaning: str, read: Callable[[str], Any]) -> Iterable[Any]:
-        return read_column(table, columns[meaning], read) if meaning in columns else repeat(None)
-
-    def amount(cell: str, *, whole: bool = False) -> float | None:
-        value = numbers.read(cell, whole=whole)
-        if value is not None and not 0 <= value < 1e15:
-            raise ValueError("is out of range", "Write an amount of zero or more.")
-        return value
-
-    def whole(cell: str) -> int | None:
-        return None if (value := amount(cell, whole=True)) is None else round(value)
-
-    def seconds(cell: str) -> float | None:
-        figure, unit = (
-            (cell, None) if cell[-1:].isdigit() or is_empty(cell) else _TIME.fullmatch(cell).groups()
-        )  # type: ignore[union-attr]
-        in_header = 1e-3 if heading(columns["seconds"]).endswith(("ms", "milliseconds")) else 1.0
-        return None if (value := amount(figure)) is None else value * _SECONDS_IN.get(unit or "", in_header)
-
-    cases = list(column("case", _name)) if "case" in columns else ["run"] * size
-    arms = list(column("arm", _name)) if "arm" in columns else [""] * size
+    cases = read_column(table, columns["case"], _name) if "case" in columns else ["run"] * size
+    arms = read_column(table, columns["arm"], _name) if "arm" in columns else [""] * size
     found.arms = dict.fromkeys(arms)
     found.cases = _cases(table, columns, cases)
     values = _scores(table, scores, numbers, choices, found) if scores else [None] * size
     statuses, errors = _statuses(table, columns, scores, values)
     fields = (cases, arms, _repeats(table, columns, cases, arms), statuses, values, errors)
-    uses = (
-        column("seconds", seconds),
-        column("tokens", whole),
-        column("cost", amount),
-        column("interventions", whole),
-    )
+    uses = [
+        read_amounts(table, columns[meaning], meaning, numbers) if meaning in columns else repeat(None)
+        for meaning in ("seconds", "tokens", "cost", "interventions")
+    ]
     return [
         Row(
             case=c,
@@ -225,9 +202,9 @@ def _statuses(
     """Each row's status and error. It also sets the scores that follow from them."""
     statuses, errors = ["ok"] * len(values), list[str | None]([None]) * len(values)
     for column in dict.fromkeys(filter(None, (columns.get("status"), scores))):
-        # In a column of statuses beside the scores, "failed" is fairtrial's word for a crash only with an error.
         cells = table.columns[column]
         odd = {c: word for c in set(cells) if (word := c.strip().lower()) in ERROR_WORDS | CRASH_WORDS}
+        # In fairtrial's own CSV, and only there, "failed" means a crash.
         if "phase" in columns and column != scores:
             odd["failed"] = "crashed"
         for row in [row for row, cell in enumerate(cells) if cell in odd] if odd else ():

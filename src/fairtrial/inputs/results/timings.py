@@ -92,7 +92,8 @@ def read_pytest_benchmark(document: dict[str, Any], path: Path, choices: Choices
     found, claims, bare = Results(path, "pytest-benchmark", measure="timing"), [], []
     for benchmark in document["benchmarks"]:
         name, stats = text(benchmark.get("fullname") or benchmark["name"]), benchmark["stats"]
-        times = list(map(_time, stats.get("data") or ()))
+        # A list that was shortened may end in a remark, and the count of rounds then shows the loss.
+        times = [_time(value) for value in stats.get("data") or () if not isinstance(value, str)]
         case = Case(id=name, kind=text(benchmark.get("group")) or None)
         for seconds in times:
             found.add(case, "", seconds=seconds)

@@ -19,7 +19,15 @@ from fairtrial.model.wording import count, listing
 
 MOST_ARMS = 200
 # The rules of fairtrial's own runs that still mean something between two of them.
-_INHERITED = ("margin", "scope", "pass_at", "allow_damage", "max_cost_ratio", "max_time_ratio")
+_INHERITED = (
+    "margin",
+    "scope",
+    "pass_at",
+    "allow_damage",
+    "deterministic",
+    "max_cost_ratio",
+    "max_time_ratio",
+)
 
 
 class Imported(NamedTuple):
@@ -113,7 +121,7 @@ def _limits(
         limits.append(
             f"{count(len(left_out), 'other arm was', 'other arms were')} left out ({listing(left_out, 2)})."
         )
-    if files[0].measure == "score" and len(roles) > 1:
+    if files[0].measure == "score" and "candidate" in roles.values():
         limits.append(
             'No case can be retested here, so one that fell is "suspect" unless its own votes prove damage.'
         )

@@ -26,6 +26,7 @@ _REPORT = (
     imported.ranking,
     scores.arms,
     scores.differences,
+    imported.repeatability,
     breakdown,
     audit.audit,
     looks,
@@ -54,4 +55,4 @@ def sections_of(report: Report | Preview | Verification | Curve) -> list[Section
         return list(timing_sections(report, report.timing))
     if report.audit and not report.plan.arms:
         return list(audit.audit_sections(report))
-    return [section for part in _REPORT for section in part(report)]
+    return imported.behind_ranking(report, [section for part in _REPORT for section in part(report)])

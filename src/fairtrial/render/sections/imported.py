@@ -1,16 +1,33 @@
 """What only imported results have: which arm plays which part, and the ranking of many."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fairtrial.model.report import Report
 from fairtrial.model.wording import count
 from fairtrial.render.document import Facts, Paragraph, Section, Table
+
+_FEW_ARMS = 4
 
 
 def roles(report: Report) -> Iterator[Section]:
     pair = [arm for arm in report.plan.arms if arm.role in ("baseline", "candidate")]
     if report.plan.imported and len(pair) == 2 and any(arm.name != arm.role for arm in pair):
         yield Section("roles", "Compared", [Facts([(arm.role.capitalize(), arm.name) for arm in pair])])
+
+
+def repeatability(report: Report) -> Iterator[Section]:
+    """One arm has no difference to show, so how often it passes every time comes first."""
+    if report.plan.imported and len(report.arms) == 1 and len(chances := report.arms[0].pass_hat_k) > 1:
+        shown = ", ".join(f"pass^{k} {chance:.1%}" for k, chance in enumerate(chances[:10], 1))
+        yield Section("repeatability", "Passing k times out of k", [Facts([("Every time", shown)])])
+
+
+def behind_ranking(report: Report, sections: list[Section]) -> list[Section]:
+    """A long ranking fills the screen, so what is only about its first arm waits for --details."""
+    if report.ranking is None or len(report.ranking.places) <= _FEW_ARMS or report.plan.arm("candidate"):
+        return sections
+    return [replace(s, detail=True) if s.key in ("arms", "differences", "moved") else s for s in sections]
 
 
 def ranking(report: Report) -> Iterator[Section]:

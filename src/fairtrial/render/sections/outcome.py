@@ -77,7 +77,10 @@ def configuration(report: Report) -> Iterator[Section]:
 
 def closing(report: Report) -> Iterator[Section]:
     lines = list(report.limits)
-    if report.cost and report.cost.calls:
+    if report.cost and report.plan.imported:
+        paid = f", which had cost {dollars(report.cost.total_usd)}" if report.cost.total_usd else ""
+        lines.append(f"Read {count(report.cost.calls, 'attempt')}{paid}; no call was made.")
+    elif report.cost and report.cost.calls:
         lines.append(spending(report.cost))
     if report.folder:
         lines.append(f"Run folder: {report.folder}")
