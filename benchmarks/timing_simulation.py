@@ -1,6 +1,7 @@
 """The timing analysis and the learning curve on simulated data, through fairtrial's own schedule and analysis."""
 
 import argparse
+import itertools
 import math
 from statistics import NormalDist
 
@@ -48,11 +49,7 @@ def trial(seed, pairs, effect, **settings):
         claim="", measure="timing", cases=(Case(id="c"),), arms=ARMS, repeats=pairs, seed=seed, **settings
     )
     sizes = [0, *(look.size for look in looks_of(plan, ()))]
-    blocks = [
-        b
-        for done, due in zip(sizes, sizes[1:], strict=False)
-        for b in timing_blocks(plan, "screen", done, due)
-    ]
+    blocks = [b for done, due in itertools.pairwise(sizes) for b in timing_blocks(plan, "screen", done, due)]
     times = iter(np.exp(disturbed(np.random.default_rng(seed), 2 * pairs)).tolist())
     factor = {"a": 1.0, "b": math.exp(effect)}
     rows = [
@@ -69,9 +66,9 @@ def blocked(seed, effect):
 
 
 def power(trials):
-    for name, effect in (("no change", 0.0), ("5% slower", math.log(1.05))):
+    for name, effect in (("no change", 0.0), ("5% slower", math.log(1.05)), ("5% faster", math.log(0.95))):
         verdicts = [trial(seed, 30, effect).comparisons[0].verdict for seed in range(trials)]
-        wanted = ("worse",) if effect else ("better", "worse")
+        wanted = ("worse",) if effect > 0 else ("better",) if effect else ("better", "worse")
         welch = [blocked(seed, effect) for seed in range(trials)]
         print(
             f"30 pairs, {name}: a winner in {share([v in wanted for v in verdicts])}; in batches by Welch's test {share(welch)}"
@@ -118,7 +115,7 @@ if __name__ == "__main__":
     parts = {"power": power, "stopping": stopping, "curves": curves}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts)
-    parser.add_argument("--trials", type=int, default=3000)
+    parser.add_argument("--trials", type=int, default=4000)
     options = parser.parse_args()
     for name, part in parts.items():
         if options.part in (None, name):

@@ -71,14 +71,14 @@ def _batches(jobs: Sequence[Job], before: int, known: bool) -> Iterator[Batch]:
     for part in np.array_split(np.arange(len(jobs)), BATCHES):
         # A free job has no logarithm, so with any of those every batch takes its plain mean.
         cost = float(np.exp(np.log(costs[part]).mean()) if costs.min() > 0 else costs[part].mean())
-        successes, spent = int(passed[part].sum()), costs[part]
+        successes = int(passed[part].sum())
         yield Batch(
             first=before + int(part[0]) + 1,
             last=before + int(part[-1]) + 1,
             successes=successes if known else None,
             volume=float(np.exp(np.log(before + part + 1.0).mean())),
             per_job=cost,
-            per_success=cost * len(spent) / successes if known and successes else None,
+            per_success=cost * len(part) / successes if known and successes else None,
         )
 
 

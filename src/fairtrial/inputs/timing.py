@@ -89,10 +89,11 @@ def contestants(
 ) -> Contestants:
     """Every command under every combination of parameters. The first is the baseline."""
     values = {name: [str(value) for value in each] for name, each in parameters.items()}
-    combinations = itertools.product(*reversed(values.values()), range(len(commands)))
+    combinations = itertools.islice(itertools.product(*reversed(values.values())), MOST_ARMS + 1)
     variants = [
         (index, dict(zip(values, reversed(chosen), strict=True)))
-        for *chosen, index in itertools.islice(combinations, MOST_ARMS + 1)
+        for chosen in combinations
+        for index in range(len(commands))
     ]
     if not 0 < len(variants) <= MOST_ARMS:
         fix = f"Give from 1 to {MOST_ARMS}, such as: fairtrial bench 'sleep 0.1' 'sleep 0.2'"

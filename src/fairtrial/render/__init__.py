@@ -21,7 +21,9 @@ def format_report(report: Printable, format: str = "terminal", *, details: bool 
     if format == "markdown":
         from fairtrial.render.markdown import markdown
 
-        return markdown(sections_of(report), details=details)
+        # Raw times always travel with their summary.
+        timed = isinstance(report, Report) and report.timing is not None
+        return markdown(sections_of(report), details=details or timed)
     if format == "html":
         from fairtrial.render.html import page
 

@@ -59,6 +59,10 @@ class Lap(NamedTuple):
     overflowed: bool
 
 
+# A function that ends the command with all that it started, and one that blocks until it is over.
+_Started = tuple[Callable[[], None], Callable[[], Reading]]
+
+
 def start_up_is_timed(shell: Sequence[str]) -> bool:
     """Only a POSIX shell can wait at the gate itself."""
     return bool(shell) and (sys.platform == "win32" or PurePath(shell[0]).name not in _POSIX_SHELLS)
@@ -77,7 +81,7 @@ async def time_command(
     with contextlib.ExitStack() as stack:
         if sys.platform == "win32":
             argv = with_shell(shell, command) if isinstance(command, str) else list(command)
-            group, measure = _start_plainly(argv, stdin, stdout if keep_output else None, stderr)
+            end, measure = _start_plainly(argv, stdin, stdout if keep_output else None, stderr)
         else:
             ends = []
             for stream in (stdout, stderr):
@@ -91,20 +95,20 @@ async def time_command(
                     _drain(reader, stream)
                     if stream.size > OUTPUT_LIMIT:
                         overflowed = True
-                        end_group(group)
+                        end()
 
                 # Our own copy of the writing end stays open, so that no end-of-file wakes us while the clock runs.
                 loop.add_reader(reader, read)
                 ends.append(writer)
             if not keep_output:
                 ends[0] = stack.enter_context(open(os.devnull, "wb")).fileno()  # noqa: PTH123
-            group, measure = _start_gated(_gated(command, shell), [stdin.fileno(), *ends], stack)
+            end, measure = _start_gated(_gated(command, shell), [stdin.fileno(), *ends], stack)
         running = loop.run_in_executor(None, measure)
         try:
             timed_out = not (await asyncio.wait([running], timeout=timeout))[0]
         finally:
             if sys.platform != "win32" or not running.done():
-                end_group(group)
+                end()
             reading = await running
     return Lap(reading, stdout, stderr, timed_out, overflowed)
 
@@ -129,10 +133,7 @@ def _pipe(stack: contextlib.ExitStack) -> tuple[int, int]:
     return reader, writer
 
 
-def _start_gated(
-    argv: list[str], streams: list[int], stack: contextlib.ExitStack
-) -> tuple[int, Callable[[], Reading]]:
-    """The process group, and a function that opens the gate and blocks until the command is over."""
+def _start_gated(argv: list[str], streams: list[int], stack: contextlib.ExitStack) -> _Started:
     assert sys.platform != "win32"
     import fcntl
 
@@ -159,8 +160,16 @@ def _start_gated(
             argv[0], argv, os.environ, file_actions=moves, setsid=True, setsigdef=ignored_by_python
         )
 
+    child = group
+
+    def end() -> None:
+        # Some programs, such as timeout, move to a group of their own.
+        for leader in {group, child}:
+            end_group(leader)
+
     def measure() -> Reading:
-        announced, child = os.read(ready, 32).strip(), group
+        nonlocal child
+        announced = os.read(ready, 32).strip()
         if adopt and announced:
             with _adopting():
                 os.kill(group, signal.SIGKILL)
@@ -180,7 +189,7 @@ def _start_gated(
         known = adopt or sys.platform == "darwin"
         return Reading(os.waitstatus_to_exitcode(status), seconds, cpu, peak if known else None)
 
-    return group, measure
+    return end, measure
 
 
 def _cpu_so_far(pid: int) -> float:
@@ -212,9 +221,7 @@ def _set_subreaper(on: bool) -> bool:
     return not ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (on, 0, 0, 0)))
 
 
-def _start_plainly(
-    argv: list[str], stdin: IO[bytes], stdout: Stream | None, stderr: Stream
-) -> tuple[int, Callable[[], Reading]]:
+def _start_plainly(argv: list[str], stdin: IO[bytes], stdout: Stream | None, stderr: Stream) -> _Started:
     """For systems with no POSIX shell: wall time alone, with the start of the process in it."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -233,7 +240,7 @@ def _start_plainly(
             readers.map(copy, (child.stdout, child.stderr), (stdout, stderr))
             return Reading(child.wait(), time.perf_counter() - started, None, None)
 
-    return child.pid, measure
+    return lambda: end_group(child.pid), measure
 
 
 async def run_untimed(argv: Sequence[str], stderr: IO[bytes], timeout: float) -> int | None:

@@ -1,7 +1,7 @@
 """The ratio of one arm's times to the baseline's."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -12,6 +12,7 @@ from fairtrial.analysis.ledger import ArmLedger, Ledger
 from fairtrial.model.report import Comparison, Verdict
 from fairtrial.model.timing import TIMED_OUT
 from fairtrial.model.value import Interval
+from fairtrial.stats import crossover
 from fairtrial.stats.difference import group_means
 from fairtrial.stats.multiple import holm
 from fairtrial.stats.normal import ALPHA, FEWEST_UNITS, Floats
@@ -28,7 +29,8 @@ _SHORTEST = 1e-12
 class Runs:
     """One arm's counted runs that have a time."""
 
-    def __init__(self, arm: ArmLedger) -> None:
+    def __init__(self, arm: ArmLedger, turns: Mapping[int, int]) -> None:
+        """`turns` has each row's place in the run, by its id, if the order was ours to draw."""
         kept = arm.answered & ~np.isnan(arm.column("seconds"))
         self.arm, self.name = arm.arm, arm.name
         self.rows = [row for row, keep in zip(arm.rows, kept, strict=True) if keep]
@@ -36,6 +38,7 @@ class Runs:
         self.seconds: Floats = arm.column("seconds")[kept]
         self.logs: Floats = np.log(np.maximum(self.seconds, _SHORTEST))
         self.block: Floats = arm.column("block")[kept]
+        self.turn = np.array([turns.get(id(row), 0) for row in self.rows])
         self.cut_short = np.array([(row.error or "").startswith(TIMED_OUT) for row in self.rows], bool)
 
     @cached_property
@@ -49,8 +52,9 @@ class Timings:
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger, self.plan = ledger, ledger.plan
-        self.baseline = Runs(ledger.baseline)
-        others = [Runs(arm) for arm in ledger.arms if arm is not ledger.baseline]
+        turns = {} if self.plan.imported else {id(row): turn for turn, row in enumerate(ledger.all_rows)}
+        self.baseline = Runs(ledger.baseline, turns)
+        others = [Runs(arm, turns) for arm in ledger.arms if arm is not ledger.baseline]
         self.arms = [self.baseline, *others]
         self.twin = next((runs for runs in others if runs.arm.role == "twin"), None)
         self.rivals = [runs for runs in others if runs is not self.twin]
@@ -112,8 +116,12 @@ def _paired(base: Runs, other: Runs, alpha: float, up_to: float) -> _Found | Non
     # Runs on one input are not independent evidence about other inputs.
     cases = len(np.unique(case))
     by_case = cases >= FEWEST_UNITS
+    led = other.turn[second] < base.turn[first]
+    crossed = all(crossover.FEWEST_PAIRS <= order.sum() <= crossover.MOST_PAIRS for order in (led, ~led))
 
     def shift_of(values: Floats) -> Shift:
+        if crossed and not by_case:
+            return crossover.crossover_shift(values[led].round(12), values[~led].round(12), alpha)
         return typical_shift((group_means(values, case) if by_case else values).round(12), alpha)
 
     shift = shift_of(logs)

@@ -1,5 +1,7 @@
 """The sections of a trial that compares times."""
 
+import itertools
+import string
 from collections.abc import Callable, Iterator
 
 from fairtrial.model.report import Report, Row
@@ -11,6 +13,9 @@ from fairtrial.render.sections import outcome
 _TONES: dict[str, Tone] = {"faster": "good", "slower": "bad", "cannot tell yet": "unsure"}
 _BARS = "▁▂▃▄▅▆▇█"
 _NAME_WIDTH = 24
+_PAGE_WIDTH = 80
+_RUNS_IN_BRIEF = 60
+_UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
 _EVIDENCE = {"smoke": "under six runs", "single-run": "a single run"}
 
 
@@ -24,7 +29,8 @@ def timing_sections(report: Report, timing: Timing) -> Iterator[Section]:
     if len(timing.cases) > 1:
         yield Section("timing-cases", "Median time by case", [_cases(timing)])
     if report.attempts:
-        yield Section("timing-runs", "Every run, in the order it was made", [_runs(report)])
+        yield Section("timing-order", "Times in run order", list(_in_order(report, timing)))
+        yield Section("timing-runs", "Every run", [_runs(report)], detail=True)
     yield Section("configuration", "Configuration", [Facts(_configuration(report, timing))], detail=True)
     lines = [*report.limits, *([f"Run folder: {report.folder}"] if report.folder else [])]
     yield Section("closing", "Limits", [Paragraph(line, quiet=True) for line in lines])
@@ -121,6 +127,29 @@ def _cases(timing: Timing) -> Table:
     return Table(["case", *map(_label, names)], rows, "l" + "r" * len(names), brief=8)
 
 
+def _in_order(report: Report, timing: Timing) -> Iterator[Part]:
+    """The counted runs, packed tightly enough for the short form. The table of every run has the rest."""
+    letters = dict(zip((arm.name for arm in timing.arms), string.ascii_uppercase, strict=False))
+    rows = [r for r in report.attempts if r.phase == "screen" and r.seconds is not None and r.arm in letters]
+    if not rows:
+        return
+    unit, size = next((pair for pair in _UNITS if timing.arms[0].median >= pair[1]), _UNITS[-1])
+    shown, cells = rows[: _RUNS_IN_BRIEF - _RUNS_IN_BRIEF % len(letters)], []
+    for block, runs in itertools.groupby(shown, lambda row: row.block):
+        times = [f"{letters[row.arm]} {(row.seconds or 0) / size:#.4g}".rstrip(".") for row in runs]
+        cells += times if block is None else [f"{block:>2}: {' '.join(times)}"]
+    width = max(map(len, cells)) + 1
+    across = max(_PAGE_WIDTH // width, 1)
+    lines = [
+        "".join(cell.ljust(width) for cell in cells[at : at + across]) for at in range(0, len(cells), across)
+    ]
+    key = ", ".join(f"{letter} is {_label(name)}" for name, letter in letters.items())
+    yield Paragraph(f"In run order, in {unit} ({key}):", quiet=True)
+    yield Drawing(lines)
+    if len(shown) < len(rows):
+        yield Paragraph(f"... and {len(rows) - len(shown):,} more runs; --details shows all.", quiet=True)
+
+
 def _runs(report: Report) -> Table:
     several = len(report.plan.cases) > 1
     columns: dict[str, Callable[[Row], str | None]] = {
@@ -137,7 +166,7 @@ def _runs(report: Report) -> Table:
     shown = {name: cell for name, cell in columns.items() if any(map(cell, report.attempts))}
     rows = [[cell(row) or "" for cell in shown.values()] for row in report.attempts]
     align = "".join("l" if name in ("case", "arm", "problem") else "r" for name in shown)
-    return Table(list(shown), rows, align, brief=4)
+    return Table(list(shown), rows, align)
 
 
 def _exact(seconds: float) -> str:
