@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from fairtrial.generators.lookalikes import DIGIT_LIKE
 from fairtrial.generators.transforms import Span
 
 # Year, month and day. A year keeps the digits that it was written with: two or four.
@@ -33,7 +34,8 @@ _MONTHS = {
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?", r"(?P<year>\d{4}|\d\d)"
 _NAME, _GAP = r"(?P<name>[^\W\d_]{3,10})", r"(?:\s(?:of|de)\s|[-\s,./]{0,3})"
 _FORMS = tuple(
-    re.compile(rf"(?<!\d){form}(?!\d)", re.IGNORECASE)
+    # The 25-07-25 in a misread 2O25-07-25 is no date.
+    re.compile(rf"(?<!\d)(?<!\d[{DIGIT_LIKE}]){form}(?!\d)", re.IGNORECASE)
     for form in (
         r"(?P<year>\d{4})\s?[-/.年년]\s?(?P<month>\d\d?)\s?[-/.月월]\s?(?P<day>\d\d?)[日일]?",
         rf"(?P<day>\d\d?)\s?(?P<mark>[-/.])\s?(?P<either>\d\d?)\s?(?P=mark)\s?{_YEAR}",

@@ -8,7 +8,7 @@ from fairtrial.generators.lookalikes import is_misreading
 from fairtrial.model.audit import is_within
 from fairtrial.model.errors import bad_input
 from fairtrial.model.wording import listing
-from fairtrial.preflight.matching import is_unspaced, nearest
+from fairtrial.preflight.matching import is_unspaced, misreading, nearest
 from fairtrial.preflight.survey import Column, Survey
 
 Declared = bool | Sequence[str] | None
@@ -22,6 +22,9 @@ GATED_EVIDENCE = 0.2
 # A kind with fewer cases than this is judged with the rest.
 _FEWEST_OF_A_KIND = 10
 _SHORTEST_TELLING_KEY = 3
+# A key this long is not inside another word by chance.
+_SHORTEST_RARE_KEY = 8
+_LONGEST_SEARCHED_KEY = 64
 _MOST_TRIED = 50
 _LABEL_LIKE = re.compile(r"[a-z_-]+")
 _EVIDENCE_FOR_WORDS = 0.75
@@ -77,12 +80,14 @@ def _is_quoted(survey: Survey, columns: list[Column], evidence: float) -> bool:
     if not counts["absent"]:
         return not picked
     # A copy of the key with look-alike characters shows that the key was there.
-    absent = [sighting for column in columns for sighting in column.sightings if sighting.found == "absent"]
+    sightings = [sighting for column in columns for sighting in column.sightings]
+    absent = [sighting for sighting in sightings if sighting.found == "absent"]
     tried = absent[:: len(absent) // _MOST_TRIED + 1]
     misread = sum(_is_misread(survey.text(sighting.case), sighting.key) for sighting in tried) / len(tried)
     if picked and misread < 0.5:
         return False
-    found = counts["verbatim"] + counts["folded"] + counts["reformatted"] - counts["inside"]
+    found = counts["verbatim"] + counts["folded"] + counts["reformatted"]
+    found -= sum(s.inside is not None and len(s.key) < _SHORTEST_RARE_KEY for s in sightings)
     share = found / (found + len(absent))
     # One common key, such as 0.00, may be everywhere by chance. It counts once.
     distinct = set(keys)
@@ -95,6 +100,9 @@ def _is_quoted(survey: Survey, columns: list[Column], evidence: float) -> bool:
 
 
 def _is_misread(text: str, key: str) -> bool:
+    # The full search is slow for long keys, and a set of summaries should not wait for it.
+    if len(key) > _LONGEST_SEARCHED_KEY:
+        return misreading(text, key) is not None
     return len(key) > _SHORTEST_TELLING_KEY and is_misreading(key, nearest(text, key) or "")
 
 
