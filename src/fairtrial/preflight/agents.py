@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from fairtrial.model.agents import AgentPin
 from fairtrial.model.calls import Reply, Subject, Task
 from fairtrial.model.cases import Skill
 from fairtrial.model.errors import bad_input
 from fairtrial.model.findings import Finding
+from fairtrial.model.graders import Verifier
 from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Observation
 from fairtrial.model.wording import count, listing, shorten
@@ -40,10 +42,12 @@ async def probe_agents(plan: Plan, subjects: Mapping[str, Subject]) -> list[Obse
     seen: list[Observation] = [_pin(plan, arm, agents[arm.name], runs[arm.name]) for arm in arms]
     for arm in arms:
         agent, run = agents[arm.name], runs[arm.name]
-        leaks = list(_leaks(plan, arm, agent, run))
-        seen += [*leaks[:1], *_unseen_trigger(arm, agent, run)]
-        if arm is not baseline and baseline.name in runs:
-            seen += await probe.compare(arm, runs[baseline.name], run)
+        seen += [*islice(_leaks(plan, arm, agent, run), 1), *_unseen_trigger(arm, agent, run)]
+        seen += _visible_verifiers(plan, arm, agent)
+    # Arms that a leak has made alike need no second finding.
+    if baseline.name in runs and not any(isinstance(one, Finding) and one.blocking for one in seen):
+        for arm in arms[1:]:
+            seen += await probe.compare(arm, runs[baseline.name], runs[arm.name])
     return list(dict.fromkeys([*seen, *_hidden_descriptions(arms, agents, runs)]))
 
 
@@ -165,6 +169,19 @@ def _leaks(plan: Plan, arm: Arm, agent: AgentSubject, run: DryRun) -> Iterator[F
             code="other-skills",
             message=f"{agent.adapter.title} also offers {listing(strangers)}, which no arm names, and which may "
             "take requests. Unless they are part of the project, turn them off in params.",
+        )
+
+
+def _visible_verifiers(plan: Plan, arm: Arm, agent: AgentSubject) -> Iterator[Finding]:
+    specs = (spec for case in plan.cases_of(arm) for spec in plan.graders_of(case))
+    references = {name for spec in specs if isinstance(spec, Verifier) for name in spec.files or ()}
+    given = {sha for skill in arm.skills for sha in skill.files.values()}
+    files = agent.materials.files(tuple(references))
+    if visible := [name for name, data in files.items() if data.strip() and plan.sources[name] in given]:
+        yield Finding(
+            code="verifier-visible",
+            message=f"A skill holds {listing(visible)}, which also grades the work, so an arm with that skill can "
+            "read its own test. Move the verifier into the skill's evals folder, or out of the skill.",
         )
 
 

@@ -45,6 +45,9 @@ def confined(argv: Sequence[str], rules: Confinement, cwd: Path) -> list[str]:
     # Services listen on sockets in these, and a read-only mount does not stop a connection.
     private = _existing([Path("/tmp"), Path("/var/tmp"), Path("/run")])
     hidden = [path for path in _existing(rules.hidden) if path not in private and path.is_dir()]
+    # A folder that is out of sight already needs no mount, whose point would give its name away.
+    covers = dict.fromkeys(hidden, True) | dict.fromkeys(_existing([*readable, *rules.writable]), False)
+    hidden = [path for path in hidden if not next((covers[up] for up in path.parents if up in covers), False)]
     mounts = [(path, ["--tmpfs", str(path)]) for path in (*private, *hidden)]
     for option, paths in (("--ro-bind", readable), ("--bind", rules.writable)):
         mounts += [(path, [option, str(path), str(path)]) for path in _existing(paths)]

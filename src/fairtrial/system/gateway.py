@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import tempfile
 import urllib.request
 from collections.abc import Awaitable, Callable, Iterable
 from fnmatch import fnmatchcase
@@ -28,11 +29,10 @@ def host_and_port(entry: str) -> tuple[str, int | None]:
 
 
 class Gateway:
-    """`allowed` holds HOST (ports 80 and 443), HOST:PORT or *.DOMAIN. The sockets are made in `folder`."""
+    """`allowed` holds HOST (ports 80 and 443), HOST:PORT or *.DOMAIN."""
 
-    def __init__(self, allowed: Iterable[str], folder: Path) -> None:
+    def __init__(self, allowed: Iterable[str]) -> None:
         self._allowed = [host_and_port(entry) for entry in allowed]
-        self._folder = folder
         self._local = {port: host for host, port in self._allowed if host in LOOPBACK and port}
         self._proxy_port = next(port for port in count(3128) if port not in self._local)
         self._servers: list[asyncio.Server] = []
@@ -47,6 +47,8 @@ class Gateway:
         return names | {name.lower(): value for name, value in names.items()}
 
     async def __aenter__(self) -> Self:
+        # Not in TMPDIR, which may be longer than a socket's path can be.
+        self._folder = tempfile.TemporaryDirectory(dir="/tmp")
         await self._listen(self._proxy_port, self._proxy)
         for port, host in self._local.items():
             await self._listen(port, partial(_forward, host, port))
@@ -58,6 +60,7 @@ class Gateway:
         for task in self._open:
             task.cancel()
         await asyncio.gather(*self._open, return_exceptions=True)
+        self._folder.cleanup()
 
     async def _listen(self, port: int, handle: Callable[[_Stream], Awaitable[None]]) -> None:
         async def serve(client: _Stream) -> None:
@@ -70,7 +73,7 @@ class Gateway:
             self._open.add(task)
             task.add_done_callback(self._open.discard)
 
-        self.ports[port] = self._folder / f"{port}.sock"
+        self.ports[port] = Path(self._folder.name, f"{port}.sock").resolve()
         self._servers.append(await asyncio.start_unix_server(accept, self.ports[port]))
 
     def _allows(self, host: str, port: int) -> bool:

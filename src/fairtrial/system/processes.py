@@ -45,6 +45,33 @@ def end_group(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
+def end_descendants(pid: int) -> None:
+    """Ends those that left the group too, as an agent's shell does. The process itself must still be there."""
+    if sys.platform == "win32":
+        return
+    parents, family = _parents(), {pid}
+    while born := {child for child, parent in parents.items() if parent in family} - family:
+        family |= born
+    for member in family - {pid}:
+        # Its group first, if it leads one: that catches whatever it has started since the list was made.
+        for end in (os.killpg, os.kill):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                end(member, signal.SIGKILL)
+
+
+def _parents() -> dict[int, int]:
+    parents = {}
+    if sys.platform == "linux":
+        for folder in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError, IndexError):
+                parents[int(folder.name)] = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])
+    else:
+        with contextlib.suppress(OSError):
+            table = subprocess.run(["ps", "-A", "-o", "pid=", "-o", "ppid="], capture_output=True).stdout
+            parents = {int(row.split()[0]): int(row.split()[1]) for row in table.splitlines()}
+    return parents
+
+
 class _Collector(asyncio.SubprocessProtocol):
     def __init__(self, limit: int) -> None:
         self.stdout, self.stderr = bytearray(), bytearray()
@@ -95,6 +122,8 @@ async def run_process(
     except TimeoutError:
         timed_out = True
     finally:
+        if transport.get_returncode() is None:
+            end_descendants(transport.get_pid())
         end_group(transport.get_pid())
         with contextlib.suppress(TimeoutError), contextlib.closing(transport):
             await asyncio.wait_for(child.drained.wait(), _DRAIN_SECONDS)

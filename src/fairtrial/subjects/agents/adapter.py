@@ -60,7 +60,8 @@ class ToolCall:
 class Account:
     """What an agent's event stream says happened."""
 
-    # None: the stream stops short. limit: out of turns or context. outage: the model could not be had.
+    # None: the stream stops short. limit: it gave up, or ran out of turns or context.
+    # outage: the model could not be had.
     ending: Literal["answered", "limit", "outage"] | None = None
     answer: str = ""
     error: str = ""

@@ -131,7 +131,9 @@ def _close(account: Account, result: Event, calls: dict[str, ToolCall]) -> None:
         account.ending, account.answer = "answered", text
     else:
         # An API error says subtype "success", and puts its message where the answer would be.
-        account.ending = "limit" if reason in _OWN_LIMITS else "outage"
+        account.ending = "outage" if reason == "api_error" or not account.model_replied else "limit"
+        if reason in _OWN_LIMITS:
+            account.ending = "limit"
         account.error = text or "; ".join(map(str, result.get("errors") or [reason]))
         account.http_status = result.get("api_error_status")
     account.truncated = result.get("stop_reason") == "max_tokens"

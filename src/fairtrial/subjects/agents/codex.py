@@ -113,6 +113,8 @@ class CodexAdapter(Adapter):
             }
             config |= {"model_provider": "api", "model_providers": {"api": provider}}
             env["OPENAI_API_KEY"] = access.key
+        else:
+            config["openai_base_url"] = access.base_url
         text = "\n".join(_pairs(overlaid(config, spec.params)))
         arguments = ["exec", "--json", "--ephemeral", "--strict-config", "-"]
         return Launch(arguments, env, {".codex/config.toml": text})

@@ -90,7 +90,7 @@ async def dry_run(
         reply = await agent.run(task, workspace, access, dry=True)
     if not requests:
         return reply
-    path, body = requests[0]
+    path, body, _ = requests[0]
     text = _text(body).replace(workspace.scratch.name, "*")
     in_path = re.search(r"/models/([^:]+):", path)
     return DryRun(

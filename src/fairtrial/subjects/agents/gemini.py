@@ -121,7 +121,8 @@ def _close(account: Account, result: Event) -> None:
         account.ending = "answered"
     else:
         account.error = str(dig(result, "error", "message") or account.error)
-        account.ending = "limit" if "TurnLimit" in str(dig(result, "error", "type")) else "outage"
+        own = str(dig(result, "error", "type")).startswith(("FatalTurnLimit", "FatalToolExecution"))
+        account.ending = "limit" if own else "outage"
         account.http_status = status_in(account.error)
     sent, total, cached = (
         dig(result, "stats", name) or 0 for name in ("input_tokens", "total_tokens", "cached")

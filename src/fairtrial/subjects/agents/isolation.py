@@ -51,9 +51,9 @@ def hidden_folders(root: Path, sources: Iterable[str]) -> tuple[Path, ...]:
     homes = {(root / name).resolve().parent for name in sources if not name.startswith("git:")}
     # The whole repository: its history holds every version of the skill.
     repositories = {above for f in {root, *homes} for above in (f, *f.parents) if (above / ".git").exists()}
-    places = {root, home, Path(tempfile.gettempdir()).resolve(), *homes, *repositories} - _SYSTEM
-    outermost = {place for place in places if places.isdisjoint(place.parents)}
-    return tuple(sorted(outermost | {root, *(home / name for name in _PERSONAL)} - _SYSTEM))
+    personal = ((home / name).resolve() for name in _PERSONAL)
+    places = {root, home, Path(tempfile.gettempdir()).resolve(), *homes, *repositories, *personal}
+    return tuple(sorted(places - _SYSTEM))
 
 
 def tool_folders(program: Path, hidden: tuple[Path, ...], path: str) -> list[Path]:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ _HOSTS = {
     "openrouter": ("openrouter.ai",),
     "opencode": ("opencode.ai",),
 }
+_LONGEST_SILENCE = 120
 _SWITCHED_OFF = ("EXTERNAL_SKILLS", "CLAUDE_CODE", "AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD")
 
 
@@ -123,6 +125,9 @@ class OpenCodeAdapter(Adapter):
                 account.error = str(dig(event, "error", "data", "message") or name)
                 account.http_status = dig(event, "error", "data", "statusCode")
                 break
+        if account.ending is None and events and events[-1].get("type") == "step_finish":
+            # It retries a rate limit without a word, so only a long silence tells that from slow work.
+            account.model_replied = time.time() - (events[-1].get("timestamp") or 0) / 1000 < _LONGEST_SILENCE
 
         def total(*path: str) -> Any:
             return sum(dig(step, *path) or 0 for step in steps)

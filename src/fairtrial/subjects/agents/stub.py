@@ -13,6 +13,7 @@ from aiohttp import web
 class Request(NamedTuple):
     path: str
     body: dict[str, Any]
+    credential: str | None
 
 
 class Turn(NamedTuple):
@@ -38,7 +39,7 @@ async def stub_model(script: Script) -> AsyncIterator[str]:
             return _error(404)
         data = await request.read()
         body = json.loads(data)
-        turn = await script(Request(request.path, body))
+        turn = await script(Request(request.path, body, request.headers.get("Authorization")))
         if turn.status != 200:
             return _error(turn.status)
         events = list(dialect(turn, body.get("model"), len(data) // 4))

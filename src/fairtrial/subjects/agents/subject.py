@@ -171,7 +171,7 @@ class AgentSubject:
         async with contextlib.AsyncExitStack() as stack:
             if self.sandbox == "bubblewrap":
                 hosts = (*model_hosts(self.adapter, access), *spec.allow_hosts)
-                gateway = await stack.enter_async_context(Gateway(hosts, workspace.scratch))
+                gateway = await stack.enter_async_context(Gateway(hosts))
                 # The run folder has every other attempt's work.
                 hidden = (*self._hidden, *([Path(task.artifacts).parents[1]] if task.artifacts else []))
                 login = [access.login_file] if access.login_file else []
