@@ -44,6 +44,13 @@ def test_over_the_limit_no_call_is_made(tmp_path):
     assert codes(fairtrial.check(plan(orders(8), max_unanswerable=0.1, extractive=False))) == []
 
 
+def test_an_extended_run_reports_its_latest_audit(tmp_path):
+    fairtrial.run(plan(orders(4)), tmp_path)
+    report = fairtrial.run(plan(orders(4, of=40)), tmp_path, extend=True)
+    (message,) = [finding.message for finding in report.findings if finding.code == "unanswerable"]
+    assert report.audit.share == 0.1 and "4 of 40" in message
+
+
 def test_only_what_the_graders_ask_for_is_demanded():
     cases = [
         {"input": f"Acme{i} P0-1580{i}", "expected": {"who": f"Acme{i}", "po": f"PO-1580{i}"}}

@@ -58,6 +58,7 @@ def audit_report(plan: Plan, observations: Sequence[Observation]) -> Report:
 
 def with_audit(report: Report, ledger: Ledger) -> Report:
     audit = overall_audit(report.observations)
+    report = replace(report, findings=_current(report))
     if audit is None or not report.arms:
         return replace(report, audit=audit)
     of_arm = {
@@ -83,6 +84,17 @@ def with_audit(report: Report, ledger: Ledger) -> Report:
         audit=replace(audit, arms=arms, gaps=gaps),
         findings=(*report.findings, *([clustered] if clustered else [])),
     )
+
+
+def _current(report: Report) -> tuple[Finding, ...]:
+    """An extended run is audited again, and the counts of its earlier audit no longer hold."""
+    audits = [seen for seen in report.observations if isinstance(seen, Audited)]
+    latest = {seen.arms: seen.cases for seen in audits}
+    if len(latest) == len(audits):
+        return report.findings
+    said = [finding for finding in report.findings if finding.code == "unanswerable"]
+    stale = said[: max(len(said) - sum(bool(cases.unanswerable) for cases in latest.values()), 0)]
+    return tuple(finding for finding in report.findings if finding not in stale)
 
 
 def _arm_audit(ledger: Ledger, arm: ArmLedger, audit: CaseAudit) -> ArmAudit:

@@ -1,5 +1,6 @@
 """`generate` and `transform`: making cases, and making the user's own harder."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -144,5 +145,8 @@ def _deliver(cases: Iterable[Case], out: PathName | None) -> list[dict[str, Any]
         for case in cases
     ]
     if out is not None:
+        # If the folder cannot be made, the write says why.
+        with contextlib.suppress(OSError):
+            Path(out).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(Path(out), msgspec.json.Encoder().encode_lines(rows))
     return rows

@@ -53,6 +53,8 @@ def sections_of(report: Report | Preview | Verification | Curve) -> list[Section
         return list(preview_sections(report))
     if report.timing:
         return list(timing_sections(report, report.timing))
+    if report.sweep:
+        return audit.behind_sweep([section for part in _REPORT for section in part(report)])
     if report.audit and not report.plan.arms:
         return list(audit.audit_sections(report))
     return imported.behind_ranking(report, [section for part in _REPORT for section in part(report)])

@@ -1,6 +1,7 @@
 """Whether the cases hold their answers, and the scores in that light."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from fairtrial.model.audit import WHOLE_KEY, Audit, FieldAudit, Flag, Gap, Passes
 from fairtrial.model.report import Report
@@ -89,7 +90,7 @@ def audit(report: Report) -> Iterator[Section]:
         rows = [[arm.name, _rate(arm.answerable), _rate(arm.unanswerable)] for arm in arms]
         parts: list[Part] = [Table(["pass rate", "answerable cases", "unanswerable cases"], rows, "lrr")]
         parts += [Facts(_gap(gap, len(found.gaps) > 1)) for gap in found.gaps if not report.sweep]
-        yield Section("audit", "Pass rate by answerability", parts, detail=report.sweep is not None)
+        yield Section("audit", "Pass rate by answerability", parts)
     failures = [
         [
             name,
@@ -145,6 +146,12 @@ def in_brief(found: Audit) -> str:
     others = [name for name, field in found.fields.items() if not field.extractive]
     share = f"{len(found.unanswerable):,} of {count(found.items, 'case')} unanswerable"
     return "; ".join([share, *odd, *([f"not extractive: {', '.join(others)}"] if others else [])])
+
+
+def behind_sweep(sections: list[Section]) -> list[Section]:
+    """A sweep's short form is its own table; the usual comparisons of arms are details."""
+    short = ("decision", "findings", "sweep", "closing")
+    return [section if section.key in short else replace(section, detail=True) for section in sections]
 
 
 def sweep(report: Report) -> Iterator[Section]:
