@@ -1,6 +1,7 @@
 import itertools
 import json
 import socket
+import threading
 import time
 
 import pytest
@@ -183,3 +184,26 @@ def test_a_budget_without_a_price_is_refused(tmp_path):
     ):
         run(tmp_path, server, budget_usd=1)
     assert server.requests == []
+
+
+def test_concurrency_backs_off_under_a_rate_limit_and_recovers(tmp_path):
+    lock, active, served, crowds = threading.Lock(), [0], [0], []
+
+    def respond(_):
+        with lock:
+            if served[0] < 100 and active[0] >= 3:
+                return 429, {}, {"retry-after-ms": "20"}
+            active[0] += 1
+            crowds.append(active[0])
+        time.sleep(0.03)
+        with lock:
+            active[0] -= 1
+            served[0] += 1
+        return completion()
+
+    with chat_server(respond) as server:
+        report = run(tmp_path, server, cases=CASES, repeats=15, concurrency=16)
+    assert (report.finished, report.arms[0].passed) == (True, 300)
+    # Sixteen workers that never slowed down would be refused about six times for each of 100 answers.
+    assert report.cost.calls_by_phase["retried"] < 100
+    assert max(crowds) > 6

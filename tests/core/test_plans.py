@@ -141,3 +141,13 @@ def test_paid_templates_pass_their_checks(tmp_path, monkeypatch, template):
     preview = fairtrial.check(fairtrial.init(template, tmp_path))
     assert preview.cost_usd > 0
     assert not any(finding.blocking for finding in preview.findings)
+
+
+def test_code_is_pinned_with_the_neighbours_it_imports(tmp_path):
+    (tmp_path / "tools").mkdir()
+    files = {"subject.py": "import json, near\n", "near.py": "from tools import far\n", "tools/far.py": "", "unused.py": ""}
+    for name, code in files.items():
+        (tmp_path / name).write_text(code)
+    plan = "claim: It reads totals.\ncases: cases.jsonl\ngraders: [{type: exact}]\nsubject: {type: python, function: 'subject.py:f'}"
+    pinned = read_plan(write(tmp_path, plan)).plan.sources
+    assert [name for name in pinned if name.endswith(".py")] == ["near.py", "subject.py", "tools/far.py"]
