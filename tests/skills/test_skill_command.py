@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from scripted_judges import verdicts, works_in
 from support import cli, codes, report_of
 
 import fairtrial
@@ -230,3 +231,23 @@ def test_bad_choices_name_their_fix(totals, options, message):
 def test_a_skill_with_no_evals_is_pointed_to_drafting(make_skill):
     with pytest.raises(fairtrial.FairtrialError, match="--draft"):
         fairtrial.skill(make_skill())
+
+
+def test_expectations_go_to_a_judge_that_never_sees_the_skill(make_skill, write, model_server):
+    make_skill()
+    items = [
+        {"prompt": f"task {n}", "expectations" if n % 2 else "expected_output": "Agrees"} for n in range(6)
+    ]
+    write("totals/evals/evals.json", items)
+    questions = []
+
+    def model(text):
+        if "Agrees" not in text:
+            return "yes" if "ALPHA" in text else "no"
+        questions.append(text)
+        return verdicts("yes" in works_in(text)[0])
+
+    report = fairtrial.skill("totals", agent="openai", model="m", base_url=model_server(model))
+    assert (report.decision.outcome, report.arms[-1].passed, len(questions)) == ("keep", 18, 54)
+    assert not any("ALPHA" in question for question in questions)
+    assert any("The judge is the model that was tried" in limit for limit in report.limits)

@@ -1,6 +1,7 @@
 """Ablation, the smallest version and the over-cut arm, on a subject that needs certain words."""
 
 import random
+import re
 
 import pytest
 from support import codes, report_of
@@ -195,3 +196,13 @@ def test_sentences_of_a_description_can_be_left_out():
     shorter = without(skill, random.Random(0).sample(pieces[1:3], 2))
     assert shorter.description == 'Reads "PDFs": e.g. Forms. 不要别的。'
     assert parse_skill(skill_text(shorter), "s", {}, Place("s")).description == shorter.description
+
+
+def test_the_preview_says_what_each_variant_lacks_and_what_a_trim_may_add(tmp_path):
+    preview = fairtrial.check(plan_for(tmp_path, overcut=64))
+    assert [arm.differences["skills"] for arm in preview.arms[-2:]] == [
+        'all but "Style"',
+        "cut to 64 characters",
+    ]
+    promised = int(re.search(r"up to (\d+) more calls", preview.limits[0])[1])
+    assert 0 < len(fresh(run(tmp_path, overcut=64))) <= promised

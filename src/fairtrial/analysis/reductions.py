@@ -1,6 +1,7 @@
 """What each smaller variant lost in the screen, and which version is worth confirming."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -105,6 +106,21 @@ def repeats_to_confirm(ledger: Ledger, whole: ArmLedger) -> int | None:
 def narrowest_margin(ledger: Ledger, whole: ArmLedger) -> float:
     """The margin within which an affordable confirmation would probably succeed."""
     return math.ceil(_reach(ledger, whole, _most_repeats(ledger.plan), _Z_OF_POWER) * 100) / 100
+
+
+def confirmation_notice(plan: Plan) -> Iterator[str]:
+    """What a trim may add to the planned calls, for someone who is about to approve them."""
+    whole = plan.arm("candidate")
+    if whole is None or not plan.confirm:
+        return
+    size = instruction_length(plan, whole)
+    smaller = sum(
+        a.role == "variant" and not a.cut_to and instruction_length(plan, a) < size for a in plan.arms
+    )
+    if smaller:
+        calls = 2 * len(plan.cases) * _most_repeats(plan)
+        again = ", and as many again if the first choice loses" if smaller > 1 else ""
+        yield f"If the candidate is kept, confirming a smaller version takes up to {calls:,} more calls{again}."
 
 
 def _most_repeats(plan: Plan) -> int:

@@ -20,7 +20,11 @@ def differences(plan: Plan, baseline: Arm, other: Arm) -> dict[str, str]:
         for name in {**before, **after}
         if before.get(name) != after.get(name)
     }
-    if baseline.skills != other.skills:
+    if other.left_out:
+        found["skills"] = f'all but "{other.left_out[0].title}"'
+    elif other.cut_to:
+        found["skills"] = f"cut to {count(other.cut_to, 'character')}"
+    elif baseline.skills != other.skills:
         found["skills"] = _skill_changes(baseline, other)
     if changed := sum(a != b for a, b in zip(plan.cases_of(baseline), plan.cases_of(other), strict=True)):
         dials = _turned_dials(plan.cases_of(baseline), plan.cases_of(other))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fairtrial.analysis.agents import agent_limits, pins_in
 from fairtrial.analysis.audit import overall_audit
 from fairtrial.analysis.limits import plan_limits
+from fairtrial.analysis.reductions import confirmation_notice
 from fairtrial.model.calls import Usage
 from fairtrial.model.errors import bad_input
 from fairtrial.model.findings import Finding
@@ -89,6 +90,7 @@ def preview(setup: Setup, observations: Sequence[Observation]) -> Preview:
         audit=overall_audit(observations),
         findings=tuple(seen for seen in observations if isinstance(seen, Finding)),
         limits=(
+            *confirmation_notice(plan),
             *plan_limits(plan),
             *dict.fromkeys(agent_limits(observations)),
             *(seen.text for seen in observations if isinstance(seen, Limit)),
