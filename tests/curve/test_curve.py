@@ -87,8 +87,8 @@ def test_a_spreadsheets_money_blanks_and_total(table):
 @pytest.mark.parametrize(
     ("header", "row", "settings", "message"),
     [
-        ("cost", ("-1",), {}, "line 2, cost.*not a cost"),
-        ("cost", ("inf",), {}, "not a cost"),
+        ("cost", ("-1",), {}, "line 2, cost.*out of range"),
+        ("cost", ("inf",), {}, "not a number"),
         ("cost success", (1, "maybe"), {}, "neither a success"),
         ("a b", (1, 2), {}, "--cost: a, b"),
         ("tokens", (1,), {"cost": "token"}, 'Did you mean "tokens"'),

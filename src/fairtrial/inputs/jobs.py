@@ -7,18 +7,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from fairtrial.inputs.convert import FALSE_WORDS, TRUE_WORDS, Place, suggest
+from fairtrial.inputs.convert import Place, suggest
 from fairtrial.inputs.grids import Table, heading
+from fairtrial.inputs.results.columns import ERROR_WORDS, is_empty, vote
+from fairtrial.inputs.results.numbers import Numbers, read_amounts
 from fairtrial.inputs.tables import read_table
 from fairtrial.inputs.text import read_bytes
 from fairtrial.model.curve import Job
 from fairtrial.model.wording import shorten
 
 # Each in order of preference, as `heading` spells them.
-_COSTS = (
-    *("costusd", "cost", "totalcostusd", "totalcost", "usd", "dollars", "spend", "price"),
-    *("tokens", "totaltokens", "seconds", "duration", "durationms", "latency", "minutes", "hours"),
-)
+_MONEY = ("costusd", "cost", "totalcostusd", "totalcost", "usd", "dollars", "spend", "price")
+_TIMES = ("seconds", "duration", "latency")
+_COSTS = (*_MONEY, "tokens", "totaltokens", *_TIMES, "durationms", "latencyms", "minutes", "hours")
 _SUCCESSES = (
     "success",
     "succeeded",
@@ -35,11 +36,7 @@ _SUCCESSES = (
 )
 _DATES = ("timestamp", "startedat", "createdat", "finishedat", "datetime", "date", "time")
 _COUNTERS = ("job", "jobnumber", "order", "sequence", "n")
-_OUTCOMES = {
-    **dict.fromkeys((*TRUE_WORDS, "ok", "success", "succeeded", "done", "completed", "correct"), True),
-    **dict.fromkeys((*FALSE_WORDS, "failure", "error", "timeout", "incorrect"), False),
-}
-_BLANKS = frozenset({"", "-", "na", "n/a", "null", "none", "nan", "unknown"})
+_DONE = frozenset({"succeeded", "done", "completed"})
 
 
 class Jobs(NamedTuple):
@@ -98,21 +95,12 @@ def _column(table: Table, asked: str | None, usual: Sequence[str]) -> str | None
 
 
 def _amounts(table: Table, column: str, rows: Sequence[int]) -> list[float | None]:
-    cells = [re.sub(r"[\s$€£¥']", "", table.columns[column][row]) for row in rows]
-    # One comma that cannot be a thousands mark settles it for the column.
-    decimal_comma = any(re.search(r"^0,|,(\d{1,2}|\d{4,})$|\.\d{3},", cell) for cell in cells)
-    amounts: list[float | None] = []
-    for row, cell in zip(rows, cells, strict=True):
-        if decimal_comma and ("," in cell or re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", cell)):
-            cell = cell.replace(".", "").replace(",", ".")
-        amount = _number(cell.replace(",", ""))
-        if cell.casefold() not in _BLANKS and (amount is None or not 0 <= amount < 1e100):
-            problem = f'"{shorten(table.columns[column][row], 40)}" is not a cost'
-            raise table.place(row, column).error(
-                problem, "Write a number that is zero or more, or leave it empty."
-            )
-        amounts.append(amount)
-    return amounts
+    """The cost of these rows alone, in any currency."""
+    cells = [re.sub("[€£¥]", "", table.columns[column][row]) for row in rows]
+    costs = table._replace(columns={column: cells}, lines=[table.lines[row] for row in rows])
+    name = heading(column)
+    meaning = "tokens" if name.endswith("tokens") else "seconds" if name in _TIMES else "cost"
+    return read_amounts(costs, column, meaning, Numbers(costs, [column]))
 
 
 def _number(cell: str) -> float | None:
@@ -125,9 +113,12 @@ def _number(cell: str) -> float | None:
 
 def _succeeded(table: Table, column: str, row: int) -> bool | None:
     cell = table.columns[column][row].strip().casefold()
-    if cell in _BLANKS or cell in _OUTCOMES:
-        return _OUTCOMES.get(cell)
-    score = _number(cell.replace(",", "."))
+    if is_empty(cell):
+        return None
+    # A job that ended in an error was paid for and gave nothing.
+    score = 1.0 if cell in _DONE else 0.0 if cell in ERROR_WORDS else vote(cell)
+    if score is None:
+        score = _number(cell.replace(",", "."))
     if score is None or not 0 <= score <= 1:
         fix = "Write true or false, or a score where 1 is a success, or name another column with --success."
         raise table.place(row, column).error(f'"{shorten(cell, 40)}" is neither a success nor a failure', fix)
@@ -152,6 +143,10 @@ def _in_order(table: Table, rows: list[int], asked: str | None, notes: list[str]
             problem = f'"{shorten(cells[keys.index(None)], 40)}" cannot be put in order'
             raise table.place(rows[keys.index(None)], column).error(
                 problem, "Write a number, or a date like 2026-03-31."
+            )
+        if len(places) < len(keys) and heading(column) in _DATES:
+            notes.append(
+                f'"{column}" is not written like 2026-03-31 throughout, so it was not used to order the rows.'
             )
         if not places or len(places) < len(keys) or not (asked or _tells_order(column, cells, places)):
             continue
