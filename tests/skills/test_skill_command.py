@@ -251,3 +251,24 @@ def test_expectations_go_to_a_judge_that_never_sees_the_skill(make_skill, write,
     assert (report.decision.outcome, report.arms[-1].passed, len(questions)) == ("keep", 18, 54)
     assert not any("ALPHA" in question for question in questions)
     assert any("The judge is the model that was tried" in limit for limit in report.limits)
+
+
+def test_nothing_is_called_when_the_versions_are_the_same(totals, commit, tmp_path):
+    commit()
+    report = trial(against="HEAD")
+    assert (report.decision.outcome, codes(report)) == ("invalid", ["arms-identical"])
+    assert [folder.name for folder in (tmp_path / "fairtrial-runs").iterdir()] == ["totals-1"]
+
+
+def test_one_budget_covers_queries_and_tasks_and_resuming_repeats_neither(totals):
+    calls = []
+
+    def priced(text, skills, seed):
+        calls.append(text)
+        answer = agent(text, skills, seed)
+        return fairtrial.Answer(answer.output, skills=answer.skills, cost_usd=0.01)
+
+    assert not trial(settings={"function": priced, "budget_usd": 0.7}).finished
+    assert 48 < len(calls) <= 70
+    assert trial(settings={"function": priced, "budget_usd": 5}).decision.outcome == "keep"
+    assert len(calls) == 48 + 72

@@ -20,8 +20,9 @@ from fairtrial.inputs.skills import holds_answers
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.errors import bad_input
 from fairtrial.model.report import Report
+from fairtrial.preflight.arms import check_arms
 from fairtrial.workflows.drafting import draft_triggers, write_new
-from fairtrial.workflows.folders import RUNS_FOLDER, default_folder, has_work_left
+from fairtrial.workflows.folders import RUNS_FOLDER, check_usable, default_folder, has_work_left
 from fairtrial.workflows.loading import PathName, load
 from fairtrial.workflows.running import Approve, OnProgress, run_setup
 
@@ -101,7 +102,9 @@ class SkillTrial:
         setup = load(plans.main)
         folder = Path(out) if out else default_folder(setup.plan, Path(), self.current.path.resolve().stem)
         _keep_out_of_skill(folder, self.current, "--out")
-        if plans.triggers is None or (out and folder.exists() and not has_work_left(folder)):
+        # No query is paid for beside a trial that is over, or that cannot start.
+        over = check_usable(folder, setup.plan) and not has_work_left(folder)
+        if plans.triggers is None or over or any(finding.blocking for finding in check_arms(setup.plan)):
             return run_setup(setup, folder, approve, on_progress)
         aside = load(plans.triggers)
         # Named by its plan, so that resuming finds it and a changed trigger set does not.
