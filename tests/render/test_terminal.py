@@ -83,12 +83,13 @@ def on_a_terminal(*arguments, **env):
 def test_colour_is_for_terminals_that_want_it(run_folder):
     assert "\x1b[" in on_a_terminal("report", run_folder)
     plain = on_a_terminal("report", run_folder, NO_COLOR="1")
-    assert plain.replace("\r\n", "\n") == cli("report", run_folder).stdout
+    piped, hint = cli("report", run_folder).stdout, f"To explore or share: {run_folder}/report.html"
+    assert plain.replace("\r\n", "\n") == f"{piped}\n{hint}\n"
     assert "\x1b" not in plain
 
 
 def test_the_answer_stays_in_view_on_a_short_screen(run_folder):
-    assert "KEEP" in on_a_terminal("report", run_folder, LINES="10").splitlines()[-1]
+    assert "KEEP" in on_a_terminal("report", run_folder, LINES="10").splitlines()[-3]
 
 
 def test_votes_can_be_told_apart_without_unicode(run_folder):

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TextIO
 
 import typer
@@ -31,6 +32,9 @@ def show(
         if live and text.count("\n") >= shutil.get_terminal_size().lines:
             # The answer comes first, so on a short screen it has scrolled away by now.
             text += "\n" + text.partition("\n\n")[0] + "\n" if "\n\n" in text else ""
+        if live and (folder := getattr(result, "folder", None)) and Path(folder, "report.html").is_file():
+            # Left for the terminal to wrap, so that it can be clicked or copied.
+            text += f"\nTo explore or share: {printable(str(Path(folder, 'report.html')))}\n"
         data = encoded(text, stream.encoding or "utf-8")
     else:
         data = format_report(result, format, details=details).encode()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fairtrial.model.findings import Finding
-from fairtrial.model.value import Value
+from fairtrial.model.value import Result, Value
 from fairtrial.model.version import FORMAT
 
 
@@ -15,7 +15,7 @@ class Mismatch(Value, frozen=True, kw_only=True):
     recomputed: Any
 
 
-class Verification(Value, frozen=True, kw_only=True):
+class Verification(Result, frozen=True, kw_only=True):
     format: int = FORMAT
     source: str
     # True when nothing differs and no finding blocks.

@@ -9,7 +9,7 @@ from fairtrial.render.text import one_line
 # GitHub refuses a comment of over 65,536 characters. The rest is room for the poster's own words.
 MOST_BYTES = 60_000
 # Rows of a table and characters of a text, tried in turn until the report fits.
-_LIMITS = ((100, 2000), (30, 1000), (8, 400), (3, 120))
+_LIMITS = ((100, 4000), (30, 2000), (8, 800), (3, 400))
 
 # GitHub makes links, mentions and emoji of these even after a backslash, but never inside code.
 _LIVE = re.compile(r"://|www\.|@|#\d|\bGH-\d|:[a-z_+-][\w+-]*:|\$(?![\d.,]+\W*$)", re.IGNORECASE)
@@ -17,15 +17,17 @@ _MARKUP = re.compile(r"[\\`*\[\]<|~&#]|(?<![^\W_])_|_(?![^\W_])|(?<!-)>")
 _BLOCK_START = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)])(?= |$|[-=])|^()(-(?=>))")
 
 
-def markdown(sections: Sequence[Section], *, details: bool = False) -> str:
+def markdown(sections: Sequence[Section], *, details: bool = False, most_bytes: int = MOST_BYTES) -> str:
     """`details` gives every row, however long the result."""
     if details:
         return _Page(None, None).draw(sections)
     for rows, characters in _LIMITS:
         text = _Page(rows, characters).draw(sections)
-        if len(text.encode()) <= MOST_BYTES:
+        if len(text.encode()) <= most_bytes:
             return text
-    kept = text.encode()[: MOST_BYTES - 100].decode(errors="ignore").rpartition("\n\n")[0]
+    # Folded sections go first, so that no cut can leave one open.
+    text = _Page(*_LIMITS[-1]).draw([section for section in sections if not section.detail])
+    kept = text.encode()[: most_bytes - 100].decode(errors="ignore").rpartition("\n\n")[0]
     return kept + "\n\nCut to fit; the HTML report has the rest.\n"
 
 

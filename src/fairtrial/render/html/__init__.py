@@ -24,6 +24,8 @@ from fairtrial.render.text import printable
 _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("text.js", "case.js", "grid.js", "page.js")
 _EVIDENCE = {"smoke": "smoke trial", "single-run": "single run", "repeated": "repeated runs"}
+# These pictures of the result come before its tables.
+_FIRST = ("sweep", "ranking", "differences")
 # These come after the grid of votes, whose first rows are the cases that moved.
 _AFTER_THE_GRID = ("noise", "skills", "moved", "closing")
 
@@ -44,7 +46,7 @@ def page(result: object, sections: Sequence[Section]) -> str:
         lead=lead,
         badges=_badges(report) if report else [],
         findings=findings,
-        results=sorted(results, key=lambda section: section.key != "differences"),
+        results=sorted(results, key=lambda section: section.key not in _FIRST),
         rest=sorted(
             rest, key=lambda section: (section.key == "closing", section.detail and section.key != "noise")
         ),

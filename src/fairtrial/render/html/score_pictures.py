@@ -50,6 +50,7 @@ def differences(report: Report) -> Iterator[Picture]:
 
 def cost_against_gain(report: Report) -> Iterator[Picture]:
     arms = [arm for arm in report.arms if arm.mean is not None and arm.attempts]
+    arms.sort(key=lambda arm: arm.role == "twin")
     if len(arms) < 2 or arms[0].role != "baseline" or all(arm.role in ("baseline", "twin") for arm in arms):
         return
     if all(arm.cost_usd for arm in arms):

@@ -7,7 +7,8 @@ function readTrial(data) {
   const cases = data.cases.map(([id, kind, group, label, byArm, evidence]) => (
     { id, kind, group, label, votes: new Map(Object.entries(byArm)), evidence, ...bank.get(id) }
   ));
-  cases.sort((a, b) => data.labels.indexOf(a.label) - data.labels.indexOf(b.label));
+  const flawless = new Set(cases.filter((item) => [...item.votes.values()].flat().every((score) => voteOf(score, data.passAt) === "pass")));
+  cases.sort((a, b) => data.labels.indexOf(a.label) - data.labels.indexOf(b.label) || flawless.has(a) - flawless.has(b));
   const row = (index) => Object.fromEntries(data.fields.map((name) => [name, data.columns[name]?.[index] ?? null]));
   return {
     ...data,

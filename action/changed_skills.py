@@ -1,0 +1,162 @@
+"""The GitHub Action's work: run `fairtrial skill` on each skill that differs from the base branch."""
+
+import os
+import secrets
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+import fairtrial
+from fairtrial.inputs.evals import find_evals
+from fairtrial.inputs.revisions import working_copy
+from fairtrial.inputs.skills import holds_answers
+from fairtrial.model.errors import FairtrialError, bad_input
+from fairtrial.model.pieces import SKILL_FILE
+from fairtrial.render.markdown import MOST_BYTES, escape, markdown
+from fairtrial.render.sections import sections_of
+from fairtrial.render.text import printable
+from fairtrial.system.git import git
+
+HERE = Path()
+
+
+class Tried(NamedTuple):
+    skill: Path
+    status: int
+    # The outcome, or why there is none.
+    words: str
+    report: fairtrial.Report | None = None
+
+
+def base_commit(base: str) -> str:
+    """Where this branch left the base. A shallow checkout knows only the base's tip."""
+    if not base:
+        raise bad_input("base", "this is not a pull request", "Set the action's base input, such as main.")
+    tip = _commit(f"origin/{base}") or _commit(base)
+    if tip is None:
+        try:
+            git(HERE, "fetch", "--quiet", "--no-tags", "--depth=1", "--end-of-options", "origin", base)
+        except FairtrialError as error:
+            raise FairtrialError(f"{error} Check base, or give actions/checkout fetch-depth: 0.") from None
+        tip = _commit("FETCH_HEAD")
+    try:
+        return git(HERE, "merge-base", str(tip), "HEAD").decode().strip()
+    except FairtrialError:
+        return str(tip)
+
+
+def _commit(name: str) -> str | None:
+    try:
+        return git(HERE, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}").decode().strip()
+    except FairtrialError:
+        return None
+
+
+def _paths(*arguments: str) -> list[Path]:
+    return [Path(os.fsdecode(name)) for name in git(HERE, *arguments).split(b"\0") if name]
+
+
+def changed_skills(root: Path, base: str) -> list[Path]:
+    """Skills whose own files changed, deleted ones included. New evals alone leave nothing to compare."""
+    changed = _paths("diff", "--name-only", "--no-renames", "--relative", "-z", base, "--", str(root))
+    found = set()
+    for file in changed:
+        for home in file.parents:
+            if (home / SKILL_FILE).is_file() or home / SKILL_FILE in changed:
+                if not holds_answers(PurePosixPath(file.relative_to(home).as_posix())):
+                    found.add(home)
+                break
+    return sorted(found)
+
+
+def try_skill(skill: Path, base: str, options: list[str], out: Path) -> Tried:
+    if not any(skill.rglob(SKILL_FILE)):
+        return Tried(skill, 0, "Not tried: it was deleted.")
+    if not any(option.startswith("--evals") for option in options):
+        try:
+            current = working_copy(skill)
+            if not find_evals(current.path, current.folders):
+                return Tried(skill, 0, "Not tried: it has no evals.")
+        except FairtrialError as error:
+            return Tried(skill, error.exit_status, str(error))
+    before = _paths("ls-tree", "-r", "-z", "--name-only", base, "--", str(skill))
+    against = base if any(file.name == SKILL_FILE for file in before) else "none"
+    command = ["skill", "--against", against, "--out", str(out), "--yes", *options, "--", str(skill)]
+    done = subprocess.run([sys.executable, "-m", "fairtrial", *command], stderr=subprocess.PIPE, text=True)
+    print(done.stderr, end="", flush=True)
+    if not (out / "report.json").is_file():
+        return Tried(skill, done.returncode or 2, done.stderr.strip().rpartition("fairtrial: ")[2][-600:])
+    report = fairtrial.report(out)
+    if [finding.code for finding in report.findings if finding.blocking] == ["arms-identical"]:
+        return Tried(skill, 0, "Not tried: its evals cannot see this change.")
+    (out / "junit.xml").write_text(fairtrial.format_report(report, "junit"), "utf-8")
+    decision = report.decision
+    words = f"{decision.outcome}{' (provisional)' * decision.provisional}" if decision else "no decision"
+    return Tried(skill, done.returncode, words, report)
+
+
+def summary(results: list[Tried]) -> str:
+    if not results:
+        return "# fairtrial\n\nNo skill has changed.\n"
+    rows = [
+        f"| {escape(str(r.skill))} | {'fails' if r.status else 'passes' if r.report else '-'} | {escape(r.words)} |"
+        for r in results
+    ]
+    text = "\n".join(["# fairtrial\n", "| skill | check | outcome |", "| :-- | :-- | :-- |", *rows, ""])
+    reported = [(result.skill, result.report) for result in results if result.report]
+    share = (MOST_BYTES - len(text.encode())) // max(len(reported), 1)
+    for skill, report in reported:
+        title = f"\n# {escape(str(skill))}\n\n"
+        if (room := share - len(title.encode())) > 500:
+            text += title + markdown(sections_of(report), most_bytes=room)
+    return text
+
+
+def _append(variable: str, text: str) -> None:
+    with Path(os.environ[variable]).open("a", encoding="utf-8") as file:
+        file.write(text)
+
+
+def run() -> int:
+    root = Path(os.environ["SKILLS_PATH"])
+    if not root.is_dir():
+        raise bad_input("path", f"{root} is not a folder", "Give it from the top of the checkout.")
+    try:
+        options = shlex.split(os.environ["SKILLS_ARGS"])
+    except ValueError as error:
+        raise bad_input("args", str(error).lower(), "Quote them as in a shell.") from None
+    base = base_commit(os.environ["SKILLS_BASE"])
+    skills = changed_skills(root, base)
+    if skills and os.environ["SKILLS_LIBRARY"].lower() == "true":
+        skills = [root]
+    reports = Path(tempfile.mkdtemp(prefix="fairtrial-reports-", dir=os.environ["RUNNER_TEMP"]))
+    results = []
+    for number, skill in enumerate(skills, 1):
+        print(printable(f"Trying {skill}"), flush=True)
+        results.append(try_skill(skill, base, options, reports / f"{number}-{skill.resolve().name}"))
+        print(printable(f"{skill}: {results[-1].words}\n"), flush=True)
+    text = summary(results)
+    (reports / "summary.md").write_text(text, "utf-8")
+    _append("GITHUB_STEP_SUMMARY", text)
+    _append("GITHUB_OUTPUT", f"reports={reports}\nsummary={reports / 'summary.md'}\n")
+    return max((result.status for result in results), default=0)
+
+
+def main() -> int:
+    # The runner obeys log lines that start with "::", and reports print users' text.
+    token = secrets.token_hex(16)
+    print(f"::stop-commands::{token}", flush=True)
+    try:
+        return run()
+    except FairtrialError as error:
+        print(printable(f"fairtrial: {error}"))
+        return error.exit_status
+    finally:
+        print(f"::{token}::", flush=True)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

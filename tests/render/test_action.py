@@ -1,0 +1,144 @@
+"""The GitHub Action, on repositories that the tests make."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+from support import ROOT, clean_environment
+
+pytestmark = pytest.mark.full
+
+ACTION = YAML(typ="safe").load(ROOT / "action.yml")
+GOOD = "Merge, split and rotate PDF files and their pages."
+QUERIES = [
+    f"{verb} these PDF {thing}" for verb in ("Merge", "Split", "Rotate") for thing in ("files", "pages")
+]
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+
+def write_skill(repository, name, description=GOOD, body="Use qpdf.", evals=True):
+    home = repository / "skills" / name
+    (home / "evals").mkdir(parents=True, exist_ok=True)
+    (home / "SKILL.md").write_text(f"---\nname: {name}\ndescription: {description}\n---\n{body}\n")
+    if evals:
+        queries = [{"query": query, "should_trigger": True} for query in QUERIES]
+        (home / "evals" / "trigger-evals.json").write_text(json.dumps(queries))
+
+
+@pytest.fixture
+def origin(tmp_path):
+    folder = tmp_path / "origin"
+    for name in ("broken", "deleted", "evals-only", "reworded", "untouched"):
+        write_skill(folder, name)
+    git(folder, "init", "-b", "main")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "base")
+    git(folder, "switch", "-c", "change")
+    return folder
+
+
+def run_action(origin, **inputs):
+    """The action's own last step, in a shallow checkout such as GitHub makes."""
+    temporary = origin.parent
+    git(origin, "add", "-A")
+    git(origin, "commit", "--allow-empty", "-m", "change")
+    git(temporary, "clone", "--depth=1", "--branch=change", origin.as_uri(), "checkout")
+    python = temporary / "fairtrial-venv" / "bin" / "python"
+    python.parent.mkdir(parents=True)
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    step = ACTION["runs"]["steps"][-1]
+    given = {name: entry["default"] for name, entry in ACTION["inputs"].items()} | {"base": "main"} | inputs
+    env = {name: given[re.search(r"inputs\.(\w+)", value)[1]] for name, value in step["env"].items()}
+    files = {name: temporary / name for name in ("GITHUB_STEP_SUMMARY", "GITHUB_OUTPUT")}
+    env |= {
+        name: str(path)
+        for name, path in (files | {"RUNNER_TEMP": temporary, "GITHUB_ACTION_PATH": ROOT}).items()
+    }
+    done = subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", step["run"]],
+        cwd=temporary / "checkout",
+        env=clean_environment(**env),
+        capture_output=True,
+        text=True,
+    )
+    assert "Traceback" not in done.stdout + done.stderr, done.stdout + done.stderr
+    return done, *(path.read_text("utf-8") if path.exists() else "" for path in files.values())
+
+
+def test_changed_skills_are_tried_against_the_base(origin):
+    write_skill(origin, "broken", "Bake sourdough bread at home.")
+    write_skill(origin, "new")
+    write_skill(origin, "no-evals", evals=False)
+    write_skill(origin, "reworded", body="Prefer qpdf.")
+    (origin / "skills/evals-only/evals/notes.md").write_text("More to come.")
+    shutil.rmtree(origin / "skills/deleted")
+    done, summary, output = run_action(origin)
+    assert dict(re.findall(r"^\| skills/(\S+) \| (.*) \|$", summary, re.MULTILINE)) == {
+        "broken": "fails | block",
+        "deleted": "- | Not tried: it was deleted.",
+        "new": "passes | measured",
+        "no-evals": "- | Not tried: it has no evals.",
+        "reworded": "- | Not tried: its evals cannot see this change.",
+    }, done.stdout
+    assert done.returncode == 1
+    outputs = dict(line.split("=", 1) for line in output.splitlines())
+    assert Path(outputs["summary"]).read_text("utf-8") == summary and "## BLOCK" in summary
+    assert {"junit.xml", "report.html"} <= {
+        path.name for path in Path(outputs["reports"], "1-broken").iterdir()
+    }
+    first, *_, last = done.stdout.splitlines()
+    assert last == f"::{first.removeprefix('::stop-commands::')}::"
+
+
+def test_a_library_is_one_trial(origin):
+    write_skill(origin, "broken", "Bake sourdough bread at home.")
+    done, summary, _ = run_action(origin, path="skills", library="true", args="--repeats 2")
+    assert "| skills |" in summary and "30 cases, 2 repeats" in summary, done.stdout
+
+
+def test_no_change_passes(origin):
+    done, summary, _ = run_action(origin)
+    assert done.returncode == 0 and "No skill has changed." in summary
+
+
+def test_an_unknown_base_is_one_clear_error(origin):
+    done, _, _ = run_action(origin, base="absent")
+    assert done.returncode == 2 and "Check base" in done.stdout
+
+
+def test_actionlint_accepts_the_action_and_the_manuals_workflow(tmp_path):
+    program = shutil.which("actionlint") or ROOT / ".tools/actionlint/bin/actionlint"
+    workflows = tmp_path / ".github" / "workflows"
+    workflows.mkdir(parents=True)
+    git(tmp_path, "init")
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    example = re.search(r"```yaml\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8"), re.DOTALL)[1]
+    example = example.replace("OWNER/fairtrial@main", "./")
+    # actionlint reads only an action's inputs and outputs, so its steps are checked as a workflow's.
+    inputs = {name: {"type": "string"} for name in ACTION["inputs"]}
+    job = {
+        "runs-on": "ubuntu-latest",
+        "steps": ACTION["runs"]["steps"],
+        "outputs": {name: o["value"] for name, o in ACTION["outputs"].items()},
+    }
+    YAML().dump(
+        {"on": {"workflow_call": {"inputs": inputs}}, "jobs": {"steps": job}}, workflows / "steps.yml"
+    )
+
+    def lint(workflow):
+        (workflows / "example.yml").write_text(workflow)
+        return subprocess.run([program], cwd=tmp_path, capture_output=True, text=True)
+
+    clean = lint(example)
+    assert clean.returncode == 0, clean.stdout + clean.stderr
+    assert '"libary" is not defined' in lint(example.replace("library:", "libary:")).stdout
