@@ -9,7 +9,6 @@ from fairtrial.model.calls import Reply, Subject, Task
 from fairtrial.model.cases import Skill
 from fairtrial.model.errors import bad_input
 from fairtrial.model.findings import Finding
-from fairtrial.model.graders import Verifier
 from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Observation
 from fairtrial.model.wording import count, listing, shorten
@@ -43,7 +42,6 @@ async def probe_agents(plan: Plan, subjects: Mapping[str, Subject]) -> list[Obse
     for arm in arms:
         agent, run = agents[arm.name], runs[arm.name]
         seen += [*islice(_leaks(plan, arm, agent, run), 1), *_unseen_trigger(arm, agent, run)]
-        seen += _visible_verifiers(plan, arm, agent)
     # Arms that a leak has made alike need no second finding.
     if baseline.name in runs and not any(isinstance(one, Finding) and one.blocking for one in seen):
         for arm in arms[1:]:
@@ -88,15 +86,12 @@ class _Probe:
             bare = arm if before.shown else baseline
             decoy = (await self.run(bare, self._agents[bare.name].with_skills((_DECOY,)))).other_lines
             extra, lost = (extra & decoy, lost - decoy) if before.shown else (extra - decoy, lost & decoy)
-        if changed == {"skills"}:
-            skills = [plain(f"{s.name} {s.description}") for s in (*baseline.skills, *arm.skills)]
-            stray = [line for line in sorted(extra | lost) if not _part_of_list(line, skills, before, after)]
-            if stray:
-                message = (
-                    f"{arm.name} and {baseline.name} should differ only in their skills, but the model is also "
-                    f'told, in one of them: "{shorten(stray[0], 160)}". Make the workspaces the same.'
-                )
-                return [Finding(code="arm-leak", blocking=True, message=message)]
+        if changed == {"skills"} and (extra or lost) and before.list_known and after.list_known:
+            message = (
+                f"{arm.name} and {baseline.name} should differ only in their skills, but the model is also "
+                f'told, in one of them: "{shorten(min(extra | lost), 160)}". Make the workspaces the same.'
+            )
+            return [Finding(code="arm-leak", blocking=True, message=message)]
         same_request = not (extra or lost) and (before.shown, before.model) == (after.shown, after.model)
         # Which skill is chosen depends on the request alone. A task can also depend on what is loaded later.
         only_choice = all(case.is_trigger for case in plan.cases)
@@ -125,14 +120,6 @@ class _Probe:
             (s.name, s.body, header(s), {name: sha for name, sha in s.files.items() if name != "SKILL.md"})
             for s in arm.skills
         ]
-
-
-def _part_of_list(line: str, skills: list[str], *runs: DryRun) -> bool:
-    """Whether a line belongs to a list of skills in a form that the adapter does not know."""
-    said = [text for run in runs for text in run.shown.values() if text]
-    return any(text in line or line in text for text in said) or any(
-        skill.split()[0] in line and "SKILL.md" in line for skill in skills
-    )
 
 
 def _foreign(plan: Plan, arm: Arm) -> tuple[Skill, ...]:
@@ -169,19 +156,6 @@ def _leaks(plan: Plan, arm: Arm, agent: AgentSubject, run: DryRun) -> Iterator[F
             code="other-skills",
             message=f"{agent.adapter.title} also offers {listing(strangers)}, which no arm names, and which may "
             "take requests. Unless they are part of the project, turn them off in params.",
-        )
-
-
-def _visible_verifiers(plan: Plan, arm: Arm, agent: AgentSubject) -> Iterator[Finding]:
-    specs = (spec for case in plan.cases_of(arm) for spec in plan.graders_of(case))
-    references = {name for spec in specs if isinstance(spec, Verifier) for name in spec.files or ()}
-    given = {sha for skill in arm.skills for sha in skill.files.values()}
-    files = agent.materials.files(tuple(references))
-    if visible := [name for name, data in files.items() if data.strip() and plan.sources[name] in given]:
-        yield Finding(
-            code="verifier-visible",
-            message=f"A skill holds {listing(visible)}, which also grades the work, so an arm with that skill can "
-            "read its own test. Move the verifier into the skill's evals folder, or out of the skill.",
         )
 
 

@@ -42,6 +42,8 @@ class DryRun(NamedTuple):
     other_lines: frozenset[str]
     # What the list says of each skill, by name.
     shown: dict[str, str]
+    # False if the list came in a form that the adapter does not know, and so is still among `other_lines`.
+    list_known: bool
     # The skill that the stand-in asked for, to prove that a trigger would be seen.
     asked_for: str | None
     # Skills that were looked for and found in the workspace, each with where.
@@ -101,6 +103,7 @@ async def dry_run(
         text=plain(text),
         other_lines=frozenset(filter(None, map(plain, re.split("[\n\0]", adapter.listing.sub("", text))))),
         shown=shown_in(text),
+        list_known=bool(adapter.shown_skills(text)) or not shown_in(text),
         asked_for=next(iter(asked_for), None),
         found=found,
     )

@@ -48,7 +48,10 @@ def choose_sandbox(adapter: Adapter) -> Sandbox:
 def hidden_folders(root: Path, sources: Iterable[str]) -> tuple[Path, ...]:
     """Wherever answer keys, verifiers, another arm's skills or another attempt could be found."""
     root, home = root.resolve(), Path.home().resolve()
-    homes = {(root / name).resolve().parent for name in sources if not name.startswith("git:")}
+    files = [(root / name).resolve() for name in sources if not name.startswith("git:")]
+    # The folder above a skill may hold its evals and its other versions.
+    homes = {file.parent.parent for file in files if file.name == "SKILL.md"}
+    homes |= {file.parent for file in files}
     # The whole repository: its history holds every version of the skill.
     repositories = {above for f in {root, *homes} for above in (f, *f.parents) if (above / ".git").exists()}
     personal = ((home / name).resolve() for name in _PERSONAL)

@@ -83,7 +83,13 @@ def revision_tree(repository: Path, revision: str, materials: Materials) -> Tree
     for name in materials.sources:
         path = (materials.root / (name.split(":", 2)[2] if name.startswith("git:") else name)).resolve()
         if path.is_relative_to(top):
-            own.add(PurePosixPath((path.parent if path.name == "SKILL.md" else path).relative_to(top)))
+            inner = PurePosixPath(path.relative_to(top))
+            own.add(inner)
+            if inner.name == "SKILL.md":
+                # A library may keep its evals beside its skills, or further up.
+                own |= {inner.parent, *(folder / "evals" for folder in inner.parents)}
+    # A skill that is the whole repository has had its own files listed one by one.
+    own.discard(PurePosixPath())
     tree: Tree = {}
     for name, (mode, data) in blobs_at(top, revision).items():
         inner = PurePosixPath(name)
