@@ -112,3 +112,22 @@ def test_stored_answers_can_be_judged_in_pairs(tmp_path):
     plan = judged_plan(prefers(lambda work: "good" in work), {"type": "judge", "pair": True})
     report = fairtrial.regrade(folder, plan)
     assert (report.judge.won, report.decision.outcome, len(report.attempts)) == (24, "keep", 72)
+
+
+def test_the_judge_is_asked_again_only_where_the_change_needs_it(tmp_path):
+    asked = []
+
+    def judge(question):
+        asked.append(question)
+        return verdicts(True, False)
+
+    grader = {"type": "judge", "expectations": ["It is right.", "It is brief."]}
+    folder = judged(tmp_path, judge, grader, cases=2).folder
+    plan = judged_plan(judge, grader, cases=2, margin=0.1)
+    report = fairtrial.regrade(folder, plan, drop=["It is brief."])
+    assert (len(asked), report.post_hoc[0].arms[0].mean) == (18, 1)
+    plan["cases"][0]["expected"] = "good"
+    fairtrial.regrade(folder, plan)
+    assert len(asked) == 18 + 9
+    fairtrial.regrade(folder, plan)
+    assert len(asked) == 18 + 9 + 18

@@ -77,7 +77,7 @@ class Registered(Value, frozen=True, kw_only=True):
 
 
 def terms_of(plan: Plan) -> Terms:
-    rules = plan.substance() | ({} if plan.seed is None else {"seed": plan.seed})
+    rules: dict[str, Any] = plan.substance() | ({} if plan.seed is None else {"seed": plan.seed})
     files = rules.pop("sources")
     del rules["cases"], rules["arms"]
     # An arm's own digest adds only its cases and code, which are named apart.

@@ -1,7 +1,7 @@
 """Grading a run's stored answers again, with no new attempts."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from fairtrial.model.calls import Mark
 from fairtrial.model.cases import Case
@@ -17,8 +17,11 @@ from fairtrial.runner.grading import Grading
 
 
 class Regrader:
-    def __init__(self, plan: Plan, records: Iterable[Record], number: int) -> None:
-        self._plan, self._number = plan, number
+    def __init__(
+        self, plan: Plan, records: Iterable[Record], number: int, standing: Mapping[Slot, Mark]
+    ) -> None:
+        """`standing` holds the marks that are taken over as they are."""
+        self._plan, self._number, self._standing = plan, number, standing
         records = list(records)
         arms = all_arms(plan, records)
         self._cases = {arm.name: {case.id: case for case in plan.cases_of(arm)} for arm in arms}
@@ -38,7 +41,11 @@ class Regrader:
         return slot not in self.marks or self.marks[slot].score is None
 
     def left(self) -> list[tuple[Role, Case, int]]:
-        return [(self._roles[a.arm], self._case(a), 1) for a in self.answers if self.is_open(a.slot)]
+        return [
+            (self._roles[a.arm], self._case(a), 1)
+            for a in self.answers
+            if self.is_open(a.slot) and a.slot not in self._standing
+        ]
 
     async def run(
         self, grading: Grading, store: Callable[[Record], str | None], tell: Callable[[Progress], None] | None
@@ -64,7 +71,12 @@ class Regrader:
                 await self._grade(block, grading, keep)
                 await asyncio.sleep(0)  # lets Ctrl-C be heard
 
-        queue = iter(blocks.values())
+        for slot, mark in self._standing.items():
+            if self.is_open(slot):
+                keep(self._attempts[slot], mark)
+        queue = (
+            b for b in blocks.values() if any(a.reply.status == "ok" and self.is_open(a.slot) for a in b)
+        )
         # One block goes first, so that a wrong key costs little.
         await work([next(queue, [])])
         async with asyncio.TaskGroup() as workers:

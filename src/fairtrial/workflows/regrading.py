@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from msgspec.structs import fields, replace
+from msgspec.structs import fields
 
 from fairtrial.model.errors import FairtrialError, Interrupted, bad_input
 from fairtrial.model.plan import Plan, Rules
@@ -24,7 +24,7 @@ from fairtrial.store.writing import locked, open_journal, write_plan
 from fairtrial.workflows.judges import grader_of, likely_judging
 from fairtrial.workflows.loading import PathName, PlanSource, Setup, wait_for
 from fairtrial.workflows.registering import now
-from fairtrial.workflows.rekeying import check_fields, present_setup, rekeyed
+from fairtrial.workflows.rekeying import check_fields, present_setup, rekeyed, standing_verdicts, unpaid
 from fairtrial.workflows.reporting import report
 from fairtrial.workflows.running import OnProgress, save_report
 
@@ -76,7 +76,10 @@ async def _regrade(
     check_fields(dropped, before)
     plan, changes = rekeyed(before.plan, present.plan)
     start, is_new = _start(before, plan, changes, dropped)
-    regrader = Regrader(plan, read_records(folder), start.number)
+    records = list(read_records(folder))
+    # With no change at all, asking the judge again is the point.
+    standing = standing_verdicts(before.plan, plan, records, dropped) if changes or dropped else {}
+    regrader = Regrader(plan, records, start.number, standing)
     if not regrader.answers:
         raise bad_input(folder, "this run has no answers to grade", "Run the trial first.")
     async with contextlib.AsyncExitStack() as stack:
@@ -141,6 +144,4 @@ def _adopt(regrader: Regrader, store: Callable[[Record], None]) -> None:
     for attempt in regrader.answers:
         if mark := regrader.marks.get(attempt.slot):
             phase, case, arm, repeat = attempt.slot
-            # Its cost is already counted with the regrading.
-            unpaid = replace(mark, paid=False, cost_usd=None, tokens=None)
-            store(Grade(phase=phase, case=case, arm=arm, repeat=repeat, mark=unpaid))
+            store(Grade(phase=phase, case=case, arm=arm, repeat=repeat, mark=unpaid(mark)))

@@ -1,16 +1,18 @@
 """A finished run's plan with today's graders, keys and decision rules, and nothing else of today's."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from fairtrial.inputs.convert import suggest
 from fairtrial.inputs.sources import Sources
+from fairtrial.model.calls import Mark
 from fairtrial.model.cases import Case
 from fairtrial.model.errors import bad_input
 from fairtrial.model.graders import Judge, PythonGrader, Verifier
 from fairtrial.model.plan import Plan
+from fairtrial.model.records import Grade, Record, Slot
 from fairtrial.model.registration import changes_between, terms_of
 from fairtrial.model.report import Report
 from fairtrial.model.wording import listing
@@ -18,6 +20,8 @@ from fairtrial.subjects import Materials
 from fairtrial.system.functions import Functions
 from fairtrial.workflows.folders import plan_file_of
 from fairtrial.workflows.loading import PlanSource, Setup, load
+
+_CODE = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl")
 
 # What can change with no new attempt.
 _GRADING = ("graders", "judge", "pass_at", "extractive", "concurrency", "retries", "budget_usd")
@@ -131,3 +135,37 @@ def check_fields(dropped: Collection[str], report: Report) -> None:
                 else "Only graders that score fields or several checks have any."
             )
             raise bad_input("--drop", f'no attempt was graded on a field named "{name}"', fix)
+
+
+def unpaid(mark: Mark) -> Mark:
+    """For a second record of a mark whose cost is already counted."""
+    return replace(mark, paid=False, cost_usd=None, tokens=None)
+
+
+def standing_verdicts(
+    stored: Plan, plan: Plan, records: Iterable[Record], dropped: Collection[str]
+) -> dict[Slot, Mark]:
+    """The judged marks that the change does not touch. Asking again would cost money and add noise."""
+    own, others = ({name: sha for name, sha in p.sources.items() if name != p.file} for p in (stored, plan))
+    changed = {name for name in own | others if own.get(name) != others.get(name)}
+    # Which grader imports a module is not known, so any change to code has everything graded again.
+    used = tuple(_grading_files(plan))
+    new_code = any(name.endswith(_CODE) or name.startswith(used) for name in changed)
+    if new_code or (stored.judge, stored.pass_at) != (plan.judge, plan.pass_at):
+        return {}
+    untouched = {
+        (arm.name, new.id)
+        for old_arm, arm in zip(stored.arms, plan.arms, strict=True)
+        for old, new in zip(stored.cases_of(old_arm), plan.cases_of(arm), strict=True)
+        if (old.expected, stored.graders_of(old)) == (new.expected, plan.graders_of(new))
+        # The fields of several graders cannot be taken apart again.
+        and (not dropped or len(plan.graders_of(new)) == 1)
+    }
+    marks = {r.slot: r.mark for r in records if isinstance(r, Grade) and (r.arm, r.case) in untouched}
+    kept = {}
+    for slot, mark in marks.items():
+        fields = {name: score for name, score in mark.fields.items() if name not in dropped}
+        if mark.judging and mark.score is not None and (fields or not mark.fields):
+            score = mark.score if fields == mark.fields else sum(fields.values()) / len(fields)
+            kept[slot] = replace(unpaid(mark), score=score, fields=fields)
+    return kept
