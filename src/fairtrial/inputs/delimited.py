@@ -20,6 +20,9 @@ _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
 def read_delimited(text: str, path: Path, known: Collection[str]) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES))
     text = text.removesuffix("\x1a")
+    if text.startswith("```"):
+        # Copied from a chat with its code fence. The first line stays, empty, so that lines keep their numbers.
+        text = text[text.find("\n") :].rstrip().removesuffix("```")
     if (declared := _DECLARED.match(text)) and declared[1] in _SEPARATORS:
         separator, text = declared[1], text[declared.end() :]
     else:
@@ -27,8 +30,10 @@ def read_delimited(text: str, path: Path, known: Collection[str]) -> Table:
         separator = max(usual + _SEPARATORS, key=lambda candidate: _fit(text[: 2**18], candidate, known))
     rows, lines = _parse(text, separator, path)
     table = table_of(path, rows, lines, known, separator)
-    if len(rows) > 2 and not text.endswith(("\n", "\r")) and table.lines and table.lines[-1] == lines[-1]:
-        fewest = min(len(row) for row in rows[-len(table.lines) - 1 : -1] if row)
+    if not text.endswith(("\n", "\r")) and table.lines and table.lines[-1] == lines[-1]:
+        fewest = min(
+            (len(row) for row in rows[-len(table.lines) - 1 : -1] if row), default=len(table.columns)
+        )
         if len(rows[-1]) < fewest:
             problem = f"the last row stops after {len(rows[-1])} of {fewest} cells, so the file seems cut off"
             raise Place(path, lines[-1]).error(problem, "Copy or export it again, or remove that row.")

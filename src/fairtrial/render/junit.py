@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 from fairtrial.model.findings import Finding
 from fairtrial.model.report import CaseResult, Report, Row
+from fairtrial.model.verification import Verification
 from fairtrial.model.wording import count, shorten
 from fairtrial.render.document import Headline, Section
 from fairtrial.render.sections.cases import dots, evidence
@@ -82,6 +83,8 @@ def _decision(report: object, sections: Sequence[Section]) -> _Test:
             message, result = f"{message} Provisional, not a benchmark.", result or "skipped"
     elif headline and headline.word == "INVALID":
         result = "error"
+    elif isinstance(report, Verification):
+        result = None if report.verified else "failure"
     elif isinstance(report, Report) and report.timing and (gate := report.timing.gate):
         message, result = f"{message} {gate.text}", None if gate.met else "failure"
     else:

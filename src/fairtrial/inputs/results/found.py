@@ -47,6 +47,8 @@ class Results:
     measure: Literal["score", "timing"] = "score"
     # Whether another file with the same arm holds further repeats, rather than another run.
     pools: bool = False
+    # For tools that write one file for each task of a run.
+    task: str | None = None
     # For fairtrial's own runs.
     plan: Plan | None = None
     _repeats: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -57,6 +59,8 @@ class Results:
         self.arms.setdefault(arm, None)
         self._repeats[arm, case.id] += 1
         fields.setdefault("repeat", self._repeats[arm, case.id])
+        if not 0 <= fields["repeat"] < 10**9:
+            raise ValueError(f"a repeat of {fields['repeat']:g}")
         self.rows.append(Row(case=case.id, arm=arm, **fields))
 
     def warn(self, code: str, message: str) -> None:

@@ -53,6 +53,7 @@ def read_log_archive(archive: Archive, path: Path, choices: Choices) -> Results:
 
 def _read(header: dict[str, Any], samples: Iterable[Any], path: Path, choices: Choices) -> Results:
     found, arm = Results(path, "Inspect"), text(header["eval"].get("model"))
+    found.task = text(header["eval"]["task"])
     ending = _ENDINGS.get(header.get("status", "started"))
     # Transcripts are dropped as they are read, since a log can be larger than memory.
     attempts = [(_case(sample), _fields(sample), dict(_scores(sample))) for sample in samples]
@@ -144,7 +145,7 @@ def _fields(sample: dict[str, Any]) -> dict[str, Any]:
     elif limit:
         status, cause = "failed", f"reached its {text(limit.get('type'))} limit"
     return {
-        "repeat": max(int(sample.get("epoch", 1)), 0),
+        "repeat": int(sample.get("epoch", 1)),
         "status": status,
         "error": cause,
         "seconds": amount(sample.get("working_time") or sample.get("total_time")),

@@ -44,7 +44,7 @@ def read_samples(rows: list[Any], path: Path, choices: Choices) -> Results:
     found, name = Results(path, "lm-evaluation-harness"), _FILE_NAME.fullmatch(path.name)
     beside = path.with_name(f"results_{name['time']}.json") if name else None
     summary = load(beside) if beside and beside.is_file() else {}
-    task = name["task"] if name else ""
+    task = found.task = name["task"] if name else ""
     # A document has one line for each filter, and they are not repeats.
     values: dict[str, list[tuple[Any, float | None]]] = {}
     for row in rows:

@@ -38,7 +38,7 @@ class Entrant:
 
 
 def entrants(sources: Sequence[Sequence[Results]]) -> list[Entrant]:
-    """Equal names in two files are two runs, unless the second only adds cases or repeats to the first."""
+    """Equal names in two files are two runs, unless the second only adds a task or repeats to the first."""
     found: list[Entrant] = []
     for source, files in enumerate(sources):
         for file in files:
@@ -48,7 +48,7 @@ def entrants(sources: Sequence[Sequence[Results]]) -> list[Entrant]:
             for name, rows in by_arm.items():
                 cases = {row.case for row in rows}
                 same = (e for e in found if e.own_name == name and e.file.tool == file.tool and name)
-                entrant = next((e for e in same if file.pools or e.cases.isdisjoint(cases)), None)
+                entrant = next((e for e in same if file.pools or _continues(e, file, cases)), None)
                 if entrant is None and rows:
                     entrant = Entrant(
                         name, name, source, file, file.arms[name] or _ROLE_OF.get(heading(name))
@@ -60,6 +60,11 @@ def entrants(sources: Sequence[Sequence[Results]]) -> list[Entrant]:
                     entrant.cases |= cases
     _name_apart(found)
     return found
+
+
+def _continues(entrant: Entrant, file: Results, cases: set[str]) -> bool:
+    """Whether the file is another task of the same run."""
+    return all(file.task != part.task for part in entrant.parts) and entrant.cases.isdisjoint(cases)
 
 
 def _name_apart(found: list[Entrant]) -> None:

@@ -90,7 +90,7 @@ def _sides(run: dict[str, Any]) -> Iterator[tuple[str, int, dict[str, Any], Any]
     if "configuration" in run:
         yield (
             text(run["configuration"]),
-            abs(int(run.get("run_number", 1))),
+            int(run.get("run_number", 1)),
             run["result"],
             run.get("expectations"),
         )
@@ -104,7 +104,7 @@ def _sides(run: dict[str, Any]) -> Iterator[tuple[str, int, dict[str, Any], Any]
                 "tokens": tokens(*used.values()),
                 "time_seconds": seconds,
             }
-            yield text(arm), abs(int(run.get("run_index", 0))) + 1, result, side.get("assertion_results")
+            yield text(arm), int(run.get("run_index", 0)) + 1, result, side.get("assertion_results")
 
 
 def _graded(checks: Any, summary: dict[str, Any], name: str, claims: list[str]) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """Tables of results: one row an attempt, or one row a case with a column for each arm."""
 
-import re
-from collections import Counter
+import unicodedata
 from collections.abc import Sequence
 from itertools import compress, repeat
 from pathlib import Path
@@ -18,6 +17,7 @@ from fairtrial.inputs.results.columns import (
 )
 from fairtrial.inputs.results.found import Choices, Results, scale_of, text
 from fairtrial.inputs.results.numbers import Numbers, read_amounts
+from fairtrial.inputs.results.repeats import repeat_numbers
 from fairtrial.inputs.results.wide import stacked
 from fairtrial.model.cases import Case
 from fairtrial.model.report import Row
@@ -29,7 +29,7 @@ _OWN_PHASES = frozenset({"screen", "confirm", "trim", "warmup", "retried"})
 
 def read_results_table(table: Table, path: Path, choices: Choices) -> Results:
     found = Results(path, "a table")
-    if not table.lines:
+    if not table.lines or not table.columns:
         raise found.empty("it has no rows", "Add a header, and one row for each attempt.")
     columns = meanings(table, {**choices.columns, **({"score": choices.metric} if choices.metric else {})})
     table = _attempts_only(table, columns, found)
@@ -62,7 +62,7 @@ def _what_is_lacking(table: Table, columns: dict[str, str]) -> tuple[str, str]:
 def _attempts_only(table: Table, columns: dict[str, str], found: Results) -> Table:
     """Without a spreadsheet's closing totals, or the retests in fairtrial's own CSV."""
     keep = len(table.lines)
-    while keep > 1 and _is_footer([cells[keep - 1].strip() for cells in table.columns.values()]):
+    while keep > 1 and _is_footer(table, keep - 1):
         keep -= 1
     if keep < len(table.lines):
         found.note(
@@ -79,11 +79,17 @@ def _attempts_only(table: Table, columns: dict[str, str], found: Results) -> Tab
     return table
 
 
-def _is_footer(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return bool(filled) and (
-        heading(filled[0][:20]) in _TOTALS or (len(cells) > 2 and filled == cells[:1] and " " in filled[0])
-    )
+def _is_footer(table: Table, row: int) -> bool:
+    columns = list(table.columns.values())
+    filled = [index for index, cells in enumerate(columns) if cells[row].strip()]
+    if not filled:
+        return False
+    label = columns[filled[0]][row].strip()
+    if heading(label[:20]) not in _TOTALS:
+        return len(columns) > 2 and filled == [0] and " " in label
+    # A case may be named "sum". Then it has rows above, or its cells are like theirs.
+    like_others = [cells.index(cells[row]) < row for cells in columns]
+    return not like_others[filled[0]] and like_others.count(False) > 1
 
 
 def _score_column(table: Table, columns: dict[str, str], choices: Choices, found: Results) -> str | None:
@@ -116,10 +122,11 @@ def _rows(
     cases = read_column(table, columns["case"], _name) if "case" in columns else ["run"] * size
     arms = read_column(table, columns["arm"], _name) if "arm" in columns else [""] * size
     found.arms = dict.fromkeys(arms)
+    _refuse_look_alikes(table, arms, found)
     found.cases = _cases(table, columns, cases)
     values = _scores(table, scores, numbers, choices, found) if scores else [None] * size
     statuses, errors = _statuses(table, columns, scores, values)
-    fields = (cases, arms, _repeats(table, columns, cases, arms), statuses, values, errors)
+    fields = (cases, arms, repeat_numbers(table, columns, cases, arms), statuses, values, errors)
     uses = [
         read_amounts(table, columns[meaning], meaning, numbers) if meaning in columns else repeat(None)
         for meaning in ("seconds", "tokens", "cost", "interventions")
@@ -144,8 +151,19 @@ def _rows(
 def _name(cell: str) -> str:
     if not cell:
         raise ValueError("is empty, and every row needs a name here", "Fill it in, or remove the row.")
+    # macOS stores an accent apart from its letter, and the name is the same.
+    cell = unicodedata.normalize("NFC", cell)
     # fairtrial's own CSV puts an apostrophe before what a spreadsheet would run.
     return cell[1:] if cell[0] == "'" and cell[1:2] in ("=", "+", "-", "@") else cell
+
+
+def _refuse_look_alikes(table: Table, arms: list[str], found: Results) -> None:
+    spellings: dict[str, str] = {}
+    for arm in found.arms:
+        first = spellings.setdefault(unicodedata.normalize("NFKC", arm).casefold().rstrip("."), arm)
+        if first != arm:
+            problem = f'the arms "{first}" and "{arm}" differ only in how they are typed'
+            raise table.place(arms.index(arm)).error(problem, "Spell them alike, or rename one.")
 
 
 def _cases(table: Table, columns: dict[str, str], ids: list[str]) -> dict[str, Case]:
@@ -154,7 +172,7 @@ def _cases(table: Table, columns: dict[str, str], ids: list[str]) -> dict[str, C
         known: dict[str, str] = {}
         cells = table.columns[columns[meaning]] if meaning in columns else []
         for case, cell in dict.fromkeys(zip(ids, cells, strict=False)):
-            value = cell.strip()
+            value = unicodedata.normalize("NFC", cell.strip())
             # Arms may word a case's input differently, but a case has one kind, group and key.
             if value and known.setdefault(case, value) != value and meaning != "input":
                 row = list(zip(ids, cells, strict=True)).index((case, cell))
@@ -220,42 +238,3 @@ def _statuses(
             if scores and values[row] is None and statuses[row] == "ok" and "status" not in columns:
                 statuses[row] = "error"
     return statuses, errors
-
-
-def _repeats(table: Table, columns: dict[str, str], cases: list[str], arms: list[str]) -> list[int]:
-    if "repeat" not in columns:
-        return _counted(table, cases, arms, timed="seconds" in columns and "case" not in columns)
-    labels = [*dict.fromkeys(cell.strip() for cell in dict.fromkeys(table.columns[columns["repeat"]]))]
-    whole = all(re.fullmatch(r"[0-9]{1,9}(\.0+)?", label) for label in labels)
-    order = sorted(labels, key=lambda label: (len(label), label))
-    numbers = {label: int(float(label)) if whole else number for number, label in enumerate(order, 1)}
-    repeats = read_column(table, columns["repeat"], numbers.__getitem__)
-    if len(set(map(hash, zip(cases, arms, repeats, strict=True)))) < len(cases):
-        first: dict[tuple[str, str, int], int] = {}
-        for row, key in enumerate(zip(cases, arms, repeats, strict=True)):
-            if first.setdefault(key, row) != row:
-                problem = f'this repeat of "{key[0]}"{f" by {key[1]}" if key[1] else ""} is already on {table.unit} {table.lines[first[key]]}'
-                raise table.place(row).error(
-                    problem, "Remove one, or name the column that tells them apart with --column arm=NAME."
-                )
-    return repeats
-
-
-def _counted(table: Table, cases: list[str], arms: list[str], *, timed: bool) -> list[int]:
-    """Without a column of repeats, rows that recur are repeats only if that is the table's habit."""
-    counts: Counter[tuple[str, str]] = Counter()
-    repeats = []
-    for key in zip(cases, arms, strict=True):
-        counts[key] += 1
-        repeats.append(counts[key])
-    recurring = sum(times > 1 for times in counts.values())
-    if recurring and not timed and 2 * recurring < len(counts):
-        row = repeats.index(2)
-        first = list(zip(cases, arms, strict=True)).index((cases[row], arms[row]))
-        problem = (
-            f'"{cases[row]}" is already on {table.unit} {table.lines[first]}, and most cases have one row'
-        )
-        raise table.place(row).error(
-            problem, 'Remove one, or number the attempts in a column named "repeat".'
-        )
-    return repeats

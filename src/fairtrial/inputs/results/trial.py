@@ -47,6 +47,9 @@ def as_trial(
     if baseline is None and candidate is None and _time_the_same_commands(files):
         for file in files:
             _commands_as_cases(file)
+    if _is_inspect_suite(sources):
+        for file in files:
+            _name_cases_by_task(file)
     if (arms := max(len(file.arms) for file in files)) > 50 * MOST_ARMS:
         raise _too_many(files, arms)
     everyone = entrants(sources)
@@ -85,6 +88,23 @@ def as_trial(
 def _too_many(files: Sequence[Results], arms: int) -> Exception:
     fix = "Name a pair with --baseline and --candidate, or the right column with --column arm=NAME."
     return bad_input(files[0].path, f"there are {arms:,} arms, and at most {MOST_ARMS} can be ranked", fix)
+
+
+def _is_inspect_suite(sources: list[list[Results]]) -> bool:
+    """Whether the logs are of several tasks. Two logs alone may be two versions of one task, under two names."""
+    files = [file for source in sources for file in source]
+    tasks = Counter(file.task for file in files if file.tool == "Inspect")
+    several = min(tasks.values(), default=0) > 1 or any(
+        len({file.task for file in source}) > 1 for source in sources
+    )
+    return len(tasks) > 1 and several and tasks.total() == len(files)
+
+
+def _name_cases_by_task(file: Results) -> None:
+    """Each task numbers its samples from 1."""
+    cases = (replace(case, id=f"{file.task}/{case.id}", kind=file.task) for case in file.cases.values())
+    file.cases = {case.id: case for case in cases}
+    file.rows = [replace(row, case=f"{file.task}/{row.case}") for row in file.rows]
 
 
 def _time_the_same_commands(files: Sequence[Results]) -> bool:

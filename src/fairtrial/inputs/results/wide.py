@@ -7,7 +7,7 @@ from fairtrial.inputs.results.columns import ERROR_WORDS, is_empty, vote
 from fairtrial.inputs.results.found import Results
 from fairtrial.model.wording import listing
 
-_NUMERIC = re.compile(r"[\d.,]*\d\s*%?")
+_NUMERIC = re.compile(r"[\d.,]*\d([eE][+-]?\d+)?\s*%?")
 _REPEATED = re.compile(
     r"(.*?)[\s_.:/#-]*(?:(?<![a-z])(?:run|repeat|rep|trial|epoch)[\s_#-]*)(\d+)", re.IGNORECASE
 )
@@ -57,9 +57,9 @@ def stacked(table: Table, columns: dict[str, str], found: Results) -> tuple[Tabl
     names = [part[1] or "baseline" for part in parts if part] if all(parts) and "repeat" not in kept else arms
     size = len(table.lines)
     long = {name: table.columns[name] * len(arms) for name in (case, *kept.values())}
-    added = {"arm": "column", "score": "score"}
+    added = {"arm": "column", "score": f"one of {listing(arms)}"}
     long["column"] = [name for name in names for _ in range(size)]
-    long["score"] = [cell for arm in arms for cell in table.columns[arm]]
+    long[added["score"]] = [cell for arm in arms for cell in table.columns[arm]]
     if names is not arms:
         added["repeat"], long["repeat"] = "repeat", [part[2] for part in parts if part for _ in range(size)]
     return table._replace(columns=long, lines=list(table.lines) * len(arms)), {"case": case, **kept, **added}
