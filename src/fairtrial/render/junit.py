@@ -87,6 +87,8 @@ def _decision(report: object, sections: Sequence[Section]) -> _Test:
         result = None if report.verified else "failure"
     elif isinstance(report, Report) and report.timing and (gate := report.timing.gate):
         message, result = f"{message} {gate.text}", None if gate.met else "failure"
+    elif isinstance(report, Verification):
+        result = None if report.verified else "failure"
     else:
         result = None
     return _Test(getattr(report, "claim", "") or "result", result, message, text)
@@ -99,7 +101,9 @@ def _cases(report: Report) -> Iterator[_Test]:
     alone = report.plan.arm("candidate") is None
     for case in report.cases:
         own = rows.get(case.id, [])
-        votes = ", ".join(f"{arm} {dots(scores, report.plan.pass_at)}" for arm, scores in case.votes.items())
+        votes = ", ".join(
+            f"{arm} {dots(tuple(scores), report.plan.pass_at)}" for arm, scores in case.votes.items()
+        )
         message = "; ".join(filter(None, (f"{case.label}: {votes}", evidence(case))))
         missing = sum(scores.count(None) for scores in case.votes.values())
         result: Result = None

@@ -5,23 +5,21 @@ The words and pictures are drawn here, so they show without scripts. A script ad
 
 import base64
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-
-import jinja2
-from markupsafe import Markup
+from string import Template
 
 from fairtrial.model.report import Report
 from fairtrial.model.version import VERSION
 from fairtrial.model.wording import count, dollars
 from fairtrial.render.document import Headline, Section
+from fairtrial.render.html.cards import card, lead_card
 from fairtrial.render.html.data import embedded_data
+from fairtrial.render.html.figures import figure
+from fairtrial.render.html.markup import Content, Markup, joined, tag
 from fairtrial.render.html.pictures import pictures_of
-from fairtrial.render.text import printable
 
-_ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("text.js", "case.js", "grid.js", "page.js")
 _EVIDENCE = {"smoke": "smoke trial", "single-run": "single run", "repeated": "repeated runs"}
 # These pictures of the result come before its tables.
@@ -30,34 +28,61 @@ _FIRST = ("sweep", "ranking", "differences")
 _AFTER_THE_GRID = ("noise", "skills", "moved", "closing")
 
 
+def _asset(name: str) -> Markup:
+    return Markup((Path(__file__).with_name("assets") / name).read_text("utf-8"))
+
+
 def page(result: object, sections: Sequence[Section]) -> str:
     report = result if isinstance(result, Report) else None
     shown = [section for section in sections if section.parts]
-    lead = shown.pop(0) if shown and isinstance(shown[0].parts[0], Headline) else None
-    if report and report.cases:
+    headline, beside = Headline("Report", ""), []
+    if shown and isinstance(first := shown[0].parts[0], Headline):
+        headline, beside = first, shown.pop(0).parts[1:]
+    claim = "" if report and report.timing else getattr(result, "claim", "")
+    data = Markup(embedded_data(report)) if report and (report.cases or report.attempts) else None
+    script = "\n".join(map(_asset, _SCRIPTS))
+    buttons = {"download-csv": "Raw rows, CSV", "download-jsonl": "JSONL"} if data else {}
+    pieces: dict[str, Content] = {
+        "title": f"{headline.word}: {claim or headline.text}",
+        "description": headline.text,
+        "style": _asset("page.css"),
+        "downloads": [tag("button", label, type="button", id=name) for name, label in buttons.items()],
+        "cards": [
+            lead_card(headline, beside, claim, _badges(report) if report else []),
+            _cards(result, shown),
+        ],
+        "version": VERSION,
+        "caution": data and " It holds the trial's inputs and answers: check them before you share it.",
+        "data": data and tag("script", data, type="application/json", id="data"),
+        "script": Markup(script),
+        "script_digest": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    return Template(_asset("page.html")).substitute({name: joined(piece) for name, piece in pieces.items()})
+
+
+def _cards(result: object, sections: list[Section]) -> Iterator[Content]:
+    has_grid = isinstance(result, Report) and bool(result.cases)
+    if has_grid:
         # The grid takes the place of these two tables; one stays, folded, for readers without scripts.
-        shown = [replace(s, detail=s.detail or s.key == "moved") for s in shown if s.key != "cases"]
-    findings = [section for section in shown if section.key == "findings"]
-    rest = [section for section in shown if section.detail or section.key in _AFTER_THE_GRID]
-    results = [section for section in shown if section not in findings and section not in rest]
-    script = "\n".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
-    return _template().render(
-        claim="" if report and report.timing else getattr(result, "claim", ""),
-        lead=lead,
-        badges=_badges(report) if report else [],
-        findings=findings,
-        results=sorted(results, key=lambda section: section.key not in _FIRST),
-        rest=sorted(
-            rest, key=lambda section: (section.key == "closing", section.detail and section.key != "noise")
-        ),
-        pictures=pictures_of(result, [section.key for section in shown]),
-        has_cases=bool(report and report.cases),
-        data=Markup(embedded_data(report)) if report and (report.cases or report.attempts) else None,
-        style=Markup((_ASSETS / "page.css").read_text("utf-8")),
-        script=Markup(script),
-        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        version=VERSION,
+        sections = [replace(s, detail=s.detail or s.key == "moved") for s in sections if s.key != "cases"]
+    pictures = pictures_of(result, [section.key for section in sections])
+    loose = pictures.pop("", [])
+    findings = [section for section in sections if section.key == "findings"]
+    rest = [section for section in sections if section.detail or section.key in _AFTER_THE_GRID]
+    results = [section for section in sections if section not in findings and section not in rest]
+    results.sort(key=lambda section: section.key not in _FIRST)
+    rest.sort(
+        key=lambda section: (section.key == "closing", section.detail and not pictures.get(section.key))
     )
+
+    def drawn(group: list[Section]) -> Content:
+        return [card(section, pictures.pop(section.key, [])) for section in group]
+
+    yield drawn(findings)
+    yield [tag("section.card", figure(picture)) for picture in loose]
+    yield drawn(results)
+    yield has_grid and _asset("votes.html")
+    yield drawn(rest)
 
 
 def _badges(report: Report) -> list[str]:
@@ -69,18 +94,3 @@ def _badges(report: Report) -> list[str]:
     if report.registered:
         badges.append("pre-registered")
     return badges if report.finished else [*badges, "unfinished"]
-
-
-@cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_ASSETS),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["kind"] = lambda value: type(value).__name__
-    return environment.get_template("page.html")

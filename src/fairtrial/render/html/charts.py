@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from fairtrial.model.value import Interval
@@ -120,8 +120,7 @@ class Plot:
     x: Axis
     y: Axis
     series: Sequence[Series]
-    # Level lines, with their names.
-    levels: Sequence[tuple[float, str]] = field(default=())
+    level: float | None = None
 
 
 Picture = Ranges | Bars | Plot

@@ -65,7 +65,7 @@ def cost_against_gain(report: Report) -> Iterator[Picture]:
     heights = [y for one in series for _, y in (*one.points, *(end for ends in one.strokes for end in ends))]
     y = Axis([-report.plan.margin, report.plan.margin, *heights], _signed, title="points gained")
     caption = f"Up and to the left is better. Strokes are 95% intervals against {arms[0].name}."
-    yield Plot("Cost against gain", caption, x, y, series, levels=[(0.0, "")])
+    yield Plot("Cost against gain", caption, x, y, series, level=0.0)
 
 
 def _gain(report: Report, baseline: ArmResult, arm: ArmResult, cost: float) -> Series:

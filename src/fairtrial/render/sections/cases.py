@@ -1,6 +1,7 @@
 """Single cases and single skills."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from fairtrial.model.report import CaseResult, Report, SkillResult
 from fairtrial.model.wording import count
@@ -11,14 +12,15 @@ LABEL_ORDER = ("damage", "suspect", "repaired", "churn", "moved", "steady")
 _MOST_DOTS = 10
 
 
-def dots(scores: list[float | None], pass_at: float) -> str:
+@lru_cache(maxsize=4096)
+def dots(scores: tuple[float | None, ...], pass_at: float) -> str:
     """One mark a vote: passed, partly right, failed or missing."""
     marks = ["?" if s is None else "●" if s >= pass_at - 1e-9 else "◐" if s else "○" for s in scores]
     return f"{marks.count('●')}/{len(marks)}" if len(marks) > _MOST_DOTS else "".join(marks) or "-"
 
 
 def _votes(report: Report, case: CaseResult, names: list[str], between: str) -> str:
-    return between.join(dots(case.votes[name], report.plan.pass_at) for name in names)
+    return between.join(dots(tuple(case.votes[name]), report.plan.pass_at) for name in names)
 
 
 def evidence(case: CaseResult) -> str:
