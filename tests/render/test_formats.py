@@ -11,6 +11,7 @@ import msgspec
 import pytest
 from markdown_it import MarkdownIt
 from render.samples import ORDINARY, sample
+from support import ROOT, write_plan
 
 import fairtrial
 from fairtrial import format_report
@@ -165,3 +166,46 @@ def test_the_page_names_nothing_to_fetch():
 )
 def test_the_page_has_its_pictures_without_scripts(name, titles):
     assert [title for title in titles if title not in read(sample(name), "html")] == []
+
+
+@pytest.fixture(scope="module")
+def others(tmp_path_factory):
+    """Results that come from commands other than `run`, and a run whose cases lack answers."""
+    folder = tmp_path_factory.mktemp("others")
+    cases = [
+        {"id": f"c{n}", "input": f"Total: {n}71.5{'0' if n > 1 else 'O'}", "expected": f"{n}71.50"}
+        for n in range(12)
+    ]
+    plan = write_plan(
+        folder, cases, subject={"type": "command", "run": "cat"}, graders=[{"type": "contains"}], repeats=1
+    )
+    (folder / "jobs.csv").write_text("tokens\n" + "".join(f"{900 * n**-0.2 + n % 3}\n" for n in range(1, 65)))
+    return {
+        "Pass rate by answerability": fairtrial.run(plan, folder / "run"),
+        "Is the answer in the input?": fairtrial.audit(folder / "cases.jsonl"),
+        "The learning curve": fairtrial.curve(folder / "jobs.csv"),
+        "VERIFIED": fairtrial.verify(folder / "run"),
+    }
+
+
+@pytest.mark.parametrize("format", ["markdown", "html", "junit"])
+def test_other_results_say_what_the_terminal_says(others, format):
+    for result in others.values():
+        answer = " ".join(format_report(result).partition("\n\n")[0].split()[2:8])
+        assert answer in read(result, format)
+        assert len(format_report(result, "csv").splitlines()) > 1
+
+
+def test_other_results_have_their_pictures(others):
+    assert [title for title, result in others.items() if title not in read(result, "html")] == []
+    assert 'class="segment accent"' in format_report(others["Pass rate by answerability"], "html")
+
+
+def test_a_failed_verification_fails_in_junit(others):
+    assert "<failure" not in format_report(others["VERIFIED"], "junit")
+    assert "<failure" in format_report(msgspec.structs.replace(others["VERIFIED"], verified=False), "junit")
+
+
+def test_the_manual_names_every_field():
+    page = (ROOT / "docs" / "report.md").read_text("utf-8")
+    assert [name for name in fairtrial.Report.__struct_fields__ if f"| `{name}` |" not in page] == []
