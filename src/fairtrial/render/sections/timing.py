@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from fairtrial.model.report import Report, Row
 from fairtrial.model.timing import TimedArm, Timing
-from fairtrial.model.wording import count, duration, shorten
+from fairtrial.model.wording import count, duration, listing, shorten
 from fairtrial.render.document import Drawing, Facts, Headline, Paragraph, Part, Section, Table, Tone
 from fairtrial.render.sections import outcome
 
@@ -93,7 +93,7 @@ def _distributions(timing: Timing) -> Iterator[Drawing]:
 
 def _design(report: Report, timing: Timing) -> Iterator[tuple[str, str]]:
     if timing.pairs is None or len(timing.arms) < 2:
-        words = ", ".join(f"{arm.runs:,}" for arm in timing.arms)
+        words = listing([f"{arm.runs:,}" for arm in timing.arms], most=10)
     else:
         words = count(timing.pairs, "pair" if len(timing.arms) == 2 else "block")
         words += "" if report.plan.imported else " in balanced random order"
