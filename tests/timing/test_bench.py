@@ -286,6 +286,7 @@ def test_an_interrupted_run_cleans_up_and_resumes():
     assert (running.returncode, Path("clean").exists()) == (130, True)
     assert cli(*arguments).returncode == 0
     assert len(log()) == 20
+    assert cli("report", "run", "--require", "keep").returncode == 1
 
 
 @pytest.mark.full

@@ -59,6 +59,11 @@ def finish(
         raise typer.Exit(1)
     decision = result.decision if isinstance(result, Report) else None
     if decision is None:
+        if required:
+            say(
+                "fairtrial: --require asks for an outcome, and this report has no decision. For timings, use --fail-if-slower."
+            )
+            raise typer.Exit(1)
         return
     if required and (decision.outcome not in required or decision.provisional):
         found = f"{decision.outcome}{' (provisional)' if decision.provisional else ''}"
