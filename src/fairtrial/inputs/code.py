@@ -10,7 +10,7 @@ from fairtrial.inputs.convert import Place
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.value import digest
 
-_SCRIPT = re.compile(r"[^\n]{1,200}\.(py|sh|js|mjs|ts|rb|pl)")
+SCRIPT = re.compile(r"[^\n]{1,200}\.(py|sh|js|mjs|ts|rb|pl)")
 
 
 def pin_function(reference: str, sources: Sources, place: Place) -> list[str]:
@@ -30,7 +30,7 @@ def pin_command(run: str | tuple[str, ...], sources: Sources) -> list[str]:
         words = shlex.split(run) if isinstance(run, str) else list(run)
     except ValueError:
         return []
-    scripts = [word for word in words if _SCRIPT.fullmatch(word)]
+    scripts = [word for word in words if SCRIPT.fullmatch(word)]
     scripts += [word for word in words[:1] if word.startswith(("./", "../")) and word not in scripts]
     digests = []
     for path in (sources.root / word for word in scripts):

@@ -1,11 +1,11 @@
 """Checking the graders that read artifacts or call a judge, and pinning the files that they use."""
 
-import re
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from fairtrial.inputs.arms import pin_subject
+from fairtrial.inputs.code import SCRIPT
 from fairtrial.inputs.convert import Place
 from fairtrial.inputs.sources import Sources, files_below
 from fairtrial.model.cases import Case
@@ -13,8 +13,6 @@ from fairtrial.model.graders import FileCheck, GraderSpec, Judge, ToolCheck, Ver
 from fairtrial.model.plan import Plan
 from fairtrial.model.subjects import Agent, Router
 from fairtrial.model.value import digest
-
-_SCRIPT = re.compile(r"[^\n]{1,200}\.(py|sh|js|mjs|ts|rb|pl)|\./[^\n]{1,200}")
 
 
 def with_pinned_graders(plan: Plan, sources: Sources, place: Place) -> Plan:
@@ -120,7 +118,8 @@ def _check_unseen(spec: Verifier, case: Case, plan: Plan, sources: Sources, plac
     if spec.files is None:
         # Either guess could be wrong: a missing verifier fails every arm, and a restored file undoes the work.
         for word in spec.words():
-            if _SCRIPT.fullmatch(word) and (sources.root / word).is_file() and word not in given:
+            is_script = SCRIPT.fullmatch(word) or word.startswith("./")
+            if is_script and (sources.root / word).is_file() and word not in given:
                 fix = f"Add files: [{word}] to bring it along, or files: [] if the agent is to write it."
                 raise place.error(
                     f"the verifier runs in a copy of the workspace, which lacks your {word}", fix

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from fairtrial.inputs.code import SCRIPT
 from fairtrial.inputs.convert import suggest
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.calls import Mark
@@ -20,8 +21,6 @@ from fairtrial.subjects import Materials
 from fairtrial.system.functions import Functions
 from fairtrial.workflows.folders import plan_file_of
 from fairtrial.workflows.loading import PlanSource, Setup, load
-
-_CODE = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".pl")
 
 # What can change with no new attempt.
 _GRADING = ("graders", "judge", "pass_at", "extractive", "concurrency", "retries", "budget_usd")
@@ -150,7 +149,7 @@ def standing_verdicts(
     changed = {name for name in own | others if own.get(name) != others.get(name)}
     # Which grader imports a module is not known, so any change to code has everything graded again.
     used = tuple(_grading_files(plan))
-    new_code = any(name.endswith(_CODE) or name.startswith(used) for name in changed)
+    new_code = any(SCRIPT.fullmatch(name) or name.startswith(used) for name in changed)
     if new_code or (stored.judge, stored.pass_at) != (plan.judge, plan.pass_at):
         return {}
     untouched = {
