@@ -37,6 +37,7 @@ def test_the_story(tmp_path):
     assert set(codes(report)) == {"unanswerable", "grader-fragile", "failures-follow-transform", "post-hoc"}
 
     (rescue,) = report.post_hoc
+    assert rescue.changes == ()
     assert rescue.gates[0].met and rescue.gates[0].value == 0.8825 and rescue.decision.outcome == "measured"
 
 

@@ -3,6 +3,7 @@
 import difflib
 import json
 import math
+import sys
 import types
 from collections.abc import Collection, Mapping
 from functools import cache
@@ -85,7 +86,8 @@ def _scalar(options: tuple[Any, ...], value: object, place: Place) -> Any:
     if get_origin(options[0]) is Literal:
         # YAML reads some words as booleans, so match on the text.
         if word in get_args(options[0]):
-            return word
+            # msgspec leaves a default out only if it is the very same object, as it is in a stored plan.
+            return sys.intern(word)
         raise place.error(f'"{value}" is not known', suggest(word, get_args(options[0])))
     try:
         number = msgspec.convert(plain(value), options[0], strict=False)
