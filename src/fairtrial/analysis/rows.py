@@ -13,22 +13,23 @@ _UNGRADED = Mark()
 
 
 def split_records(records: Iterable[Record]) -> tuple[list[Row], list[Observation]]:
-    attempts: list[Attempt] = []
+    attempts: list[tuple[Slot, Attempt]] = []
     last: dict[Slot, int] = {}
     marks: dict[Slot, list[Mark]] = {}
     observations: list[Observation] = []
     for record in records:
         if isinstance(record, Attempt):
-            last[record.slot] = len(attempts)
-            attempts.append(record)
+            slot = record.slot
+            last[slot] = len(attempts)
+            attempts.append((slot, record))
         elif isinstance(record, Grade):
             marks.setdefault(record.slot, []).append(record.mark)
         else:
             observations.append(record)
     rows = []
-    for index, attempt in enumerate(attempts):
-        counts = last[attempt.slot] == index
-        rows.append(_row(attempt, marks.get(attempt.slot, []) if counts else [], counts))
+    for index, (slot, attempt) in enumerate(attempts):
+        counts = last[slot] == index
+        rows.append(_row(attempt, marks.get(slot, []) if counts else [], counts))
     return rows, observations
 
 

@@ -21,6 +21,7 @@ class Grading:
         """`round` gives a judge fresh seeds when attempts are graded again."""
         self._grader, self._folder = grader, folder.resolve()
         self._seed_keys, self._salt = seed_keys(plan), f"judge {plan.seed} {round}"
+        self._has_judge = bool(plan.judges())
         subjects = (*(arm.subject for arm in plan.arms), *plan.judges())
         self.redact = Redactor(
             name for subject in subjects if (name := getattr(subject, "api_key_env", None))
@@ -49,13 +50,12 @@ class Grading:
                 yield attempt, mark
 
     def _submission(self, case: Case, attempt: Attempt) -> Submission:
+        key = self._salt + self._seed_keys.get(attempt.arm, "")
         return Submission(
             case=case,
             reply=attempt.reply,
             artifacts=self._folder / attempt.artifacts if attempt.artifacts else None,
-            seed=attempt_seed(
-                self._salt + self._seed_keys.get(attempt.arm, ""), attempt.phase, case.id, attempt.repeat
-            ),
+            seed=attempt_seed(key, attempt.phase, case.id, attempt.repeat) if self._has_judge else 0,
         )
 
     async def _mark(self, submission: Submission) -> Mark:

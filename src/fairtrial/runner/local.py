@@ -22,9 +22,10 @@ class LocalExecutor:
         self._plan, self._subjects, self._folder = plan, subjects, folder.resolve()
         self._seed_keys = seed_keys(plan)
         self._grading = Grading(plan, grader, folder)
+        self._judges_pairs = plan.judges_pairs()
 
     async def run(self, block: Block, control: Control) -> None:
-        if self._plan.judges_pairs(self._plan.cases[block.case]):
+        if self._judges_pairs and self._plan.judges_pairs(self._plan.cases[block.case]):
             await self._run_as_pair(block, control)
             return
         for arm in block.arms:

@@ -41,6 +41,10 @@ class Trial:
         if self.control.stop_reason or self.plan.arm("candidate") is None:
             return
         screen = self._ledger()
+        assert screen.candidate is not None
+        moves = Retests(screen, screen.candidate)
+        if not (moves.watched or moves.rose or screen.variants):
+            return
         report, contest = assess(screen, ())
         if any(finding.blocking for finding in report.findings):
             return

@@ -99,11 +99,23 @@ async def equipped(setup: Setup) -> AsyncIterator[Equipment]:
 
 def wait_for(work: Coroutine[Any, Any, _T]) -> _T:
     """Run to the end, on a thread if this one already has an event loop, as in a notebook."""
+    results: list[_T] = []
+
+    # Not the task's own result, which asyncio.run would spell out in full while it restores Ctrl-C.
+    async def keep_result() -> None:
+        results.append(await work)
+
+    if _in_event_loop():
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, keep_result()).result()
+    else:
+        asyncio.run(keep_result())
+    return results[0]
+
+
+def _in_event_loop() -> bool:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        pass
-    else:
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+        return False
+    return True
