@@ -208,6 +208,7 @@ def test_with_no_agent_trigger_queries_go_to_the_router(totals):
         8,
     )
     assert any("Left out 8 evals" in limit for limit in report.limits)
+    assert codes(report) == []
 
 
 @pytest.mark.parametrize(

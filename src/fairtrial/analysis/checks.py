@@ -11,6 +11,7 @@ from fairtrial.analysis.scores import varying_cases
 from fairtrial.model.findings import Finding
 from fairtrial.model.records import Stopped
 from fairtrial.model.report import Comparison, Cost, Noise
+from fairtrial.model.subjects import Router
 from fairtrial.model.wording import count, listing, percent, points_range, shorten
 from fairtrial.stats.normal import FEWEST_UNITS
 
@@ -76,6 +77,9 @@ def repeat_checks(ledger: Ledger) -> Iterator[Finding]:
                 message=f"The plan says deterministic: true, but {count(varied, 'case')} scored differently under "
                 "the same conditions, so ordinary intervals were used. Remove the setting, or the randomness.",
             )
+        return
+    # The router has no cache: it repeats itself whenever its choice is clear.
+    if all(isinstance(arm.subject, Router) for arm in ledger.plan.arms):
         return
     answers: dict[tuple[str, str], str] = {}
     repeated = set()
