@@ -155,6 +155,15 @@ def test_windows_code_pages(text, encoding):
     assert decode(f"id,input\n1,{text}\n".encode(encoding), "f") == f"id,input\n1,{text}\n"
 
 
+@pytest.mark.parametrize(
+    "odd", ["", "\n", ",,\n", "id,input,expected\n", '7,"a,b",c\n', "7, a,b \r\n", "7,a\n8,b,c,\n"]
+)
+def test_a_large_table_is_read_like_a_small_one(odd):
+    header, row = "id,input,expected\n", "1,some words,more words\n"
+    small, large = (rows_of((header + row * n + odd + row).encode()) for n in (1, 4000))
+    assert large == small[:1] * 3999 + small
+
+
 def test_damaged_utf8_is_not_taken_for_a_code_page():
     with pytest.raises(FairtrialError, match="line 2: the file is cut off"):
         decode("é à\nü".encode()[:-1], "f")

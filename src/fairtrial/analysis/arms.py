@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from fairtrial.stats.normal import Floats
 
 
 def arm_result(arm: ArmLedger) -> ArmResult:
-    statuses = Counter(row.status for row in arm.rows)
+    statuses = Counter(map(attrgetter("status"), arm.rows))
     voted, graded = arm.votes > 0, int(arm.votes.sum())
     tokens, seconds = _known(arm, "tokens"), _known(arm, "seconds")
     cached = [row.usage.cached for row in arm.rows if row.usage and row.usage.cached is not None]
@@ -58,7 +59,7 @@ def _total(arm: ArmLedger, field: str) -> float | None:
     unknown = np.isnan(values)
     if unknown.all() or any(arm.rows[index].status == "ok" for index in np.flatnonzero(unknown)):
         return None
-    return math.fsum(values[~unknown])
+    return math.fsum(values[~unknown].tolist())
 
 
 def tally(arm: ArmLedger, cases: np.ndarray | list[int]) -> Tally:
@@ -99,7 +100,7 @@ def trial_cost(rows: Sequence[Row]) -> Cost:
         calls=len(rows),
         tokens=None if uncounted else sum(tokens),
         total_usd=known if costs and not unpriced else None,
-        calls_by_phase=dict(sorted(Counter(row.phase for row in rows).items())),
+        calls_by_phase=dict(sorted(Counter(map(attrgetter("phase"), rows)).items())),
         unpriced_calls=unpriced,
         known_usd=known,
         grading_calls=sum(row.grading_calls for row in judged),

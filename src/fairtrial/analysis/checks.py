@@ -45,8 +45,9 @@ def missing_attempts(ledger: Ledger, stop: Stopped | None) -> Iterator[Finding]:
 
 def all_failed(ledger: Ledger) -> Iterator[Finding]:
     """A crash counts as a fail, but when nothing ever answered, the set-up is what was measured."""
-    rows = [row for arm in ledger.arms for row in arm.rows if row.status != "error"]
-    if rows and all(row.status == "failed" for row in rows):
+    if any(row.status == "ok" for arm in ledger.arms for row in arm.rows):
+        return
+    if rows := [row for arm in ledger.arms for row in arm.rows if row.status == "failed"]:
         cause = f": {shorten(rows[0].error)}" if rows[0].error else ""
         message = f"Every attempt in every arm crashed or ran out of time{cause}. Fix that, then run again."
         yield Finding(code="nothing-answered", blocking=True, message=message)

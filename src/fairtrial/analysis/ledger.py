@@ -27,6 +27,8 @@ class ArmLedger:
         repeat = np.fromiter(map(attrgetter("repeat"), rows), np.int64, len(rows))
         order = np.lexsort((repeat, case))
         self.rows: list[Row] = list(map(rows.__getitem__, order.tolist()))
+        # Rows are read faster in the order in which they were made, so columns are sorted afterwards.
+        self._unsorted, self._order = rows, order
         self.case: Ints = case[order]
         self.repeat: Ints = repeat[order]
         self._columns: dict[str, Floats] = {}
@@ -42,9 +44,11 @@ class ArmLedger:
     def column(self, name: str) -> Floats:
         """A numeric field of every row, with NaN where it is unknown."""
         if name not in self._columns:
-            values = list(map(attrgetter(name), self.rows))
-            unknown = values.count(None) == len(values)
-            self._columns[name] = np.full(len(values), np.nan) if unknown else np.array(values, dtype=float)
+            values = list(map(attrgetter(name), self._unsorted))
+            unknown = not values or (values[0] is None and values.count(None) == len(values))
+            self._columns[name] = (
+                np.full(len(values), np.nan) if unknown else np.array(values, dtype=float)[self._order]
+            )
         return self._columns[name]
 
     def count(self, chosen: np.ndarray) -> Ints:
@@ -56,7 +60,7 @@ class ArmLedger:
     @cached_property
     def answered(self) -> np.ndarray:
         """The rows that reached the subject, so that their time and cost mean something."""
-        return np.fromiter((row.status != "error" for row in self.rows), bool, len(self.rows))
+        return np.array([row.status != "error" for row in self._unsorted], dtype=bool)[self._order]
 
     @cached_property
     def cells(self) -> Cells:

@@ -31,7 +31,7 @@ def compare_use(
     log_ratios: Floats = np.log(after[usable] / before[usable])
     difference = math.fsum(after) - math.fsum(before)
     # Repeats of a case are not independent, so cases are the unit wherever there are enough of them.
-    if len(np.unique(case[usable])) >= FEWEST_UNITS:
+    if np.count_nonzero(np.bincount(case[usable])) >= FEWEST_UNITS:
         log_ratios = group_means(log_ratios, case[usable])
         present = np.bincount(case) > 0
         before, after = (np.bincount(case, values)[present].astype(float) for values in (before, after))

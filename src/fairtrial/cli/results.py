@@ -68,7 +68,7 @@ def compare(
         max_score=max_score,
         pass_at=pass_at,
         margin=margin,
-        scope=scope and scope.value,
+        scope=scope.value if scope else None,
         allow_damage=allow_damage,
     )
     finish(result, format, details, require)

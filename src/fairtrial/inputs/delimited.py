@@ -13,6 +13,7 @@ from fairtrial.inputs.grids import HEADER_WITHIN, Table, find_header, table_of
 from fairtrial.inputs.text import MOST_BYTES
 
 _SEPARATORS = ",;\t|"
+_LARGE = 2**16
 # A spreadsheet's own hint, on the first line.
 _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
 
@@ -27,7 +28,9 @@ def read_delimited(text: str, path: Path, known: Collection[str]) -> Table:
         separator, text = declared[1], text[declared.end() :]
     else:
         usual = "\t" if path.suffix.lower() == ".tsv" else ","
-        separator = max(usual + _SEPARATORS, key=lambda candidate: _fit(text[: 2**18], candidate, known))
+        separator = max(usual + _SEPARATORS, key=lambda candidate: _fit(text[: 4 * _LARGE], candidate, known))
+    if len(text) > _LARGE and (plain := _split(text, separator, path, known)):
+        return plain
     rows, lines = _parse(text, separator, path)
     table = table_of(path, rows, lines, known, separator)
     if not text.endswith(("\n", "\r")) and table.lines and table.lines[-1] == lines[-1]:
@@ -49,6 +52,35 @@ def _fit(start: str, separator: str, known: Collection[str]) -> tuple[int, bool,
     at, hits = find_header(rows, known)
     width = len(rows[at])
     return hits, width > 1, sum(len(row) == width for row in rows[at:]) / (len(rows) - at)
+
+
+def _split(text: str, separator: str, path: Path, known: Collection[str]) -> Table | None:
+    """A large table as programs write it, cut straight into columns. None if any row needs a closer look."""
+    text = text.replace("\r\n", "\n").removesuffix("\n")
+    start = [line.split(separator) for line in text[:_LARGE].split("\n")[:HEADER_WITHIN]]
+    header, width, rows = start[0], len(start[0]), text.count("\n")
+    irregular = (
+        '"',
+        "\r",
+        "\ufeff",
+        "\n\n",
+        "\n ",
+        "\n\t",
+        f"\n{separator}",
+        f"{separator} ",
+        f"\n{header[0]}{separator}",
+    )
+    names = [name.strip() for name in header]
+    if width < 2 or len(set(names) - {""}) < width or find_header(start, known)[0]:
+        return None
+    if any(sign in text for sign in irregular):
+        return None
+    # Each line's end becomes a cell of its own, so that a row of another width shows.
+    cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
+    if len(cells) != (rows + 1) * (width + 1) - 1 or cells[width :: width + 1].count("\n") != rows:
+        return None
+    columns = {name: cells[width + 1 + index :: width + 1] for index, name in enumerate(names)}
+    return Table(path, columns, range(2, rows + 2), separator=separator)
 
 
 def _parse(text: str, separator: str, path: Path) -> tuple[list[list[str]], Sequence[int]]:

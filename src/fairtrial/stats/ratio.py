@@ -92,7 +92,8 @@ def _cut(size: int, alpha: float) -> int:
 
 
 def _averages_up_to(ordered: Floats, limit: float) -> int:
-    partners = np.searchsorted(ordered, 2 * limit - ordered, side="right")
+    # Keys in rising order are found sooner.
+    partners = np.searchsorted(ordered, 2 * limit - ordered[::-1], side="right")[::-1]
     return int(np.maximum(partners - np.arange(len(ordered)), 0).sum())
 
 
@@ -102,10 +103,13 @@ def _walsh(ordered: Floats, ranks: tuple[int, ...]) -> list[float]:
         first, second = np.triu_indices(len(ordered))
         return [float(x) for x in np.partition((ordered[first] + ordered[second]) / 2, ranks)[list(ranks)]]
 
+    # The searches for neighbouring ranks take most of their steps together.
+    up_to = cache(lambda limit: _averages_up_to(ordered, limit))
+
     def at(rank: int) -> float:
-        if _averages_up_to(ordered, 0.0) > rank >= _averages_up_to(ordered, -1e-300):
+        if up_to(0.0) > rank >= up_to(-1e-300):
             return 0.0  # exactly, so that equal arms never get an interval beside 1
-        return boundary(lambda x: _averages_up_to(ordered, x) <= rank, ordered[0], ordered[-1], 26)
+        return boundary(lambda x: up_to(x) <= rank, ordered[0], ordered[-1], 26)
 
     return [float(at(rank)) for rank in ranks]
 

@@ -1,6 +1,7 @@
 """What the columns of a table of results mean, and the values in their cells."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 from typing import TypeVar
 
 from fairtrial.inputs.convert import FALSE_WORDS, TRUE_WORDS, suggest
@@ -97,16 +98,16 @@ def meanings(table: Table, mapped: Mapping[str, str]) -> dict[str, str]:
 def read_column(table: Table, column: str, read: Callable[[str], _T]) -> list[_T]:
     """Each distinct cell is read once. `read` raises ValueError with the problem and the fix."""
     cells = table.columns[column]
-    values = {}
-    for cell in dict.fromkeys(cells):
+
+    def read_once(cell: str) -> _T:
         try:
-            values[cell] = read(cell.strip())
+            return read(cell.strip())
         except ValueError as error:
             problem, fix = error.args
-            raise table.place(cells.index(cell), column).error(
-                f'"{shorten(cell, 60)}" {problem}', fix
-            ) from None
-    return list(map(values.__getitem__, cells))
+            place = table.place(cells.index(cell), column)
+            raise place.error(f'"{shorten(cell, 60)}" {problem}', fix) from None
+
+    return list(map(cache(read_once), cells))
 
 
 def is_empty(cell: str) -> bool:

@@ -80,10 +80,10 @@ def _read(header: dict[str, Any], samples: Iterable[Any], path: Path, choices: C
         [(*a[:2], scaled(v, scale)) for a, v in zip(attempts, values, strict=True)],
     )
     if ending:
-        cause = (header.get("error") or {}).get("message")
+        cause = text((header.get("error") or {}).get("message"))
         found.warn(
             "incomplete-run",
-            f"the run {ending}{f' ({shorten(text(cause))})' if cause else ''}, after {count(len(attempts), 'sample')}. "
+            f"the run {ending}{f' ({shorten(cause)})' if cause else ''}, after {count(len(attempts), 'sample')}. "
             "The quicker ones finish first, so these may not be typical; finish it with `inspect eval-retry`.",
         )
     found.contradicts(list(_claims(header, stored, metric, found, scale, len(attempts))))

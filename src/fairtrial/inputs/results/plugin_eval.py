@@ -1,12 +1,14 @@
 """The aggregate-result.json of `claude plugin eval`: each case's runs with the plugin and without."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from fairtrial.inputs.results.found import Choices, Results, amount, disagrees, mean, number, short_name, text
 from fairtrial.model.cases import Case
 from fairtrial.model.errors import bad_input
+from fairtrial.model.wording import count
 
 RESULT_FILE = "aggregate-result.json"
 _NEWEST = 1
@@ -21,33 +23,31 @@ def is_result(document: dict[str, Any]) -> bool:
 
 
 def read_result(document: dict[str, Any], path: Path, choices: Choices) -> Results:
-    found, claims = Results(path, "claude plugin eval"), []
+    found, claims = Results(path, "claude plugin eval"), list[str]()
     if document["schemaVersion"] > _NEWEST:
         raise bad_input(
             path, f"it has schemaVersion {document['schemaVersion']}", "Upgrade fairtrial to read it."
         )
+    names = Counter(entry["name"] for entry in document["cases"])
     for entry in document["cases"]:
-        case = Case(id=text(entry["name"]), input=text(entry.get("promptMarkdown")))
+        name = entry["name"] if names[entry["name"]] == 1 else entry.get("dir", entry["name"])
+        case = Case(id=text(name), input=text(entry.get("promptMarkdown")))
         if case.id in found.cases:
             raise bad_input(path, f'two cases are named "{case.id}"', "Rename one, and run it again.")
         for arm, runs in entry["arms"].items():
             for number_of_run, run in enumerate(runs or (), 1):
                 found.add(case, text(arm), **_fields(run, f"run {number_of_run} of {case.id}", claims))
-        runs = entry["arms"].get("with") or ()
-        stored, actual = (
-            (entry.get("aggregates") or {}).get("score"),
-            mean(number(run.get("score")) for run in runs),
-        )
-        if actual is not None and disagrees(stored, actual):
-            claims.append(f"it claims {stored:.4g} for {case.id} and the runs give {actual:.4g}")
-        if entry.get("runsPerCase", len(runs)) != len(runs) and not document.get("partial"):
-            claims.append(f"it claims {entry['runsPerCase']} runs of {case.id} and holds {len(runs)}")
+        for arm, key in (("without", "scoreWithout"), ("with", "score")):
+            runs, stored = entry["arms"].get(arm) or (), (entry.get("aggregates") or {}).get(key)
+            actual = mean(number(run.get("score")) for run in runs)
+            if actual is not None and disagrees(stored, actual):
+                claims.append(f"it claims {stored:.4g} for {case.id} and the runs give {actual:.4g}")
     if not found.rows:
         raise found.empty(
             f"no case was run ({text(document.get('partialReason')) or 'no reason given'})", "Run it again."
         )
     if zeros := sum(row.status == "error" for row in found.rows):
-        claims.append(f"its scores count {zeros:,} runs that an outage ended")
+        claims.append(f"its scores count {count(zeros, 'run')} that an outage ended")
     if document.get("partial"):
         found.warn(
             "incomplete-run",
@@ -59,11 +59,14 @@ def read_result(document: dict[str, Any], path: Path, choices: Choices) -> Resul
 
 def _fields(run: dict[str, Any], name: str, claims: list[str]) -> dict[str, Any]:
     error, stored = text(run.get("error") or run.get("aborted") or None), number(run.get("score"))
-    graders = [grader for grader in run.get("graders") or () if grader.get("scored", True)]
+    graders = [
+        grader for grader in run.get("graders") or () if grader.get("scored", not grader.get("withOnly"))
+    ]
     weight = sum(grader.get("weight", 1) for grader in graders)
     score = sum(g.get("weight", 1) for g in graders if g.get("passed")) / weight if weight else stored
     status = "ok"
-    if run.get("endedOnApiError") or run.get("authRejected") or _OUTAGE.search(error):
+    never_started = bool(error) and run.get("turns") == 0 and not _OUT_OF_TIME.search(error)
+    if never_started or run.get("endedOnApiError") or run.get("authRejected") or _OUTAGE.search(error):
         status, score = "error", None
     elif run.get("skippedPaidGraders"):
         score, error = None, "its paid graders were skipped"

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+import numpy as np
+
 from fairtrial.inputs.grids import Table
 from fairtrial.inputs.results.columns import read_column
 
@@ -15,7 +17,8 @@ def repeat_numbers(table: Table, columns: dict[str, str], cases: list[str], arms
     order = sorted(labels, key=lambda label: (len(label), label))
     numbers = {label: int(float(label)) if whole else number for number, label in enumerate(order, 1)}
     repeats = read_column(table, columns["repeat"], numbers.__getitem__)
-    if len(set(map(hash, zip(cases, arms, repeats, strict=True)))) < len(cases):
+    hashes = np.sort(np.fromiter(map(hash, zip(cases, arms, repeats, strict=True)), np.int64, len(cases)))
+    if (hashes[1:] == hashes[:-1]).any():
         first: dict[tuple[str, str, int], int] = {}
         for row, key in enumerate(zip(cases, arms, repeats, strict=True)):
             if first.setdefault(key, row) != row:

@@ -6,6 +6,8 @@ from itertools import compress, repeat
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from fairtrial.inputs.grids import Table, heading
 from fairtrial.inputs.results.columns import (
     CRASH_WORDS,
@@ -124,7 +126,7 @@ def _rows(
     found.arms = dict.fromkeys(arms)
     _refuse_look_alikes(table, arms, found)
     found.cases = _cases(table, columns, cases)
-    values = _scores(table, scores, numbers, choices, found) if scores else [None] * size
+    values: list[float | None] = _scores(table, scores, numbers, choices, found) if scores else [None] * size
     statuses, errors = _statuses(table, columns, scores, values)
     fields = (cases, arms, repeat_numbers(table, columns, cases, arms), statuses, values, errors)
     uses = [
@@ -180,10 +182,10 @@ def _cases(table: Table, columns: dict[str, str], ids: list[str]) -> dict[str, C
                 raise table.place(row, columns[meaning]).error(problem, "Give different cases different ids.")
         if known:
             details[meaning] = known
-    return {
-        case: Case(id=case, **{m: text(v[case]) for m, v in details.items() if case in v})
-        for case in dict.fromkeys(ids)
-    }  # type: ignore[arg-type]
+    cases = {case: Case(id=case) for case in dict.fromkeys(ids)}
+    for meaning, known in details.items():
+        cases |= {case: replace(cases[case], **{meaning: text(value)}) for case, value in known.items()}
+    return cases
 
 
 def _scores(
