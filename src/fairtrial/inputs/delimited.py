@@ -75,12 +75,27 @@ def _split(text: str, separator: str, path: Path, known: Collection[str]) -> Tab
         return None
     if any(sign in text for sign in irregular):
         return None
-    # Each line's end becomes a cell of its own, so that a row of another width shows.
-    cells = text.replace("\n", f"{separator}\n{separator}").split(separator)
-    if len(cells) != (rows + 1) * (width + 1) - 1 or cells[width :: width + 1].count("\n") != rows:
-        return None
-    columns = {name: cells[width + 1 + index :: width + 1] for index, name in enumerate(names)}
+    columns: dict[str, list[str]] = {name: [] for name in names}
+    seen: dict[str, str] = {}
+    for piece in _pieces(text):
+        # Each line's end becomes a cell of its own, so that a row of another width shows.
+        cells, ends = piece.replace("\n", f"{separator}\n{separator}").split(separator), piece.count("\n")
+        if len(cells) != (ends + 1) * (width + 1) - 1 or cells[width :: width + 1].count("\n") != ends:
+            return None
+        for index, column in enumerate(columns.values()):
+            part = cells[index :: width + 1]
+            # Names recur, and one copy of each takes less memory and less time to look up.
+            column += part if part[0].replace(".", "").isdigit() else map(seen.setdefault, part, part)
     return Table(path, columns, range(2, rows + 2), separator=separator)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """The lines below the first, in pieces that fit the processor's cache."""
+    start = text.find("\n") + 1
+    while start:
+        end = text.find("\n", start + _LARGE)
+        yield text[start:end] if end > 0 else text[start:]
+        start = end + 1
 
 
 def _parse(text: str, separator: str, path: Path) -> tuple[list[list[str]], Sequence[int]]:

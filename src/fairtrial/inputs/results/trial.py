@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -68,7 +67,7 @@ def as_trial(
         rows = used[0].rows
     observations += [Limit(text=text) for text in _limits(used, roles, everyone, rows)]
     own = next((file.plan for file in used if file.plan), None)
-    per_case = Counter(map(attrgetter("case"), next(iter(roles)).rows))
+    first = next(iter(roles))
     plan = Plan(
         claim=f"{pair[1]} against {pair[0]}"
         if len(pair) == 2
@@ -77,7 +76,7 @@ def as_trial(
         arms=tuple(Arm(name=entrant.name, role=role) for entrant, role in roles.items()),
         measure=files[0].measure,
         imported=True,
-        repeats=min(sorted(per_case.values())[len(per_case) // 2], 100_000),
+        repeats=min(round(len(first.rows) / len(first.cases)), 100_000),
         twin="twin" in roles.values(),
         confirm=False,
         **({name: getattr(own, name) for name in _INHERITED if own} | rules),
