@@ -4,11 +4,12 @@ set -eu
 packages="@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5"
 place=.tools/agents
 
-# bwrap is the sandbox, OpenCode needs rg, and the tests use ip to raise loopback in a namespace.
-if ! { command -v bwrap && command -v rg && command -v ip; } >/dev/null && command -v apt-get >/dev/null; then
+# bwrap is the sandbox, and Claude Code's own also needs socat. OpenCode needs rg. The tests use the rest.
+missing=$(for tool in bwrap socat rg ip curl openssl; do command -v $tool >/dev/null || echo $tool; done)
+if [ -n "$missing" ] && command -v apt-get >/dev/null; then
     [ "$(id -u)" = 0 ] && root= || root=sudo
     $root apt-get update -qq
-    $root apt-get install -y -qq bubblewrap ripgrep iproute2 >/dev/null
+    $root apt-get install -y -qq bubblewrap socat ripgrep iproute2 curl openssl >/dev/null
 fi
 
 [ "$(cat "$place/installed" 2>/dev/null)" = "$packages" ] && exit 0

@@ -1,8 +1,11 @@
 """A model for real agent CLIs to talk to. It carries out the steps that are written in the prompt."""
 
 import asyncio
+import contextlib
 import json
 import re
+import ssl
+import subprocess
 import threading
 
 from fairtrial.subjects.agents.stub import Turn, stub_model
@@ -75,6 +78,37 @@ class ScriptedModel:
             "base_url": base_url,
             "api_key_env": "MODEL_ACCESS",
         } | settings
+
+    def behind_proxy(self, folder):
+        """Also serve as https://model.test, through a proxy. Returns the variables of a user who has one."""
+        new_key = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1"
+        leaf = "-addext subjectAltName=DNS:model.test -addext basicConstraints=CA:FALSE"
+        for options in (
+            "-subj /CN=authority -keyout ca.key -out ca.pem",
+            f"-subj /CN=model.test -keyout leaf.key -out leaf.pem -CA ca.pem -CAkey ca.key {leaf}",
+        ):
+            subprocess.run(f"{new_key} {options}".split(), cwd=folder, check=True, capture_output=True)
+        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        context.load_cert_chain(folder / "leaf.pem", folder / "leaf.key")
+
+        async def copy(reader, writer):
+            with contextlib.suppress(OSError), contextlib.closing(writer):
+                while data := await reader.read(65536):
+                    writer.write(data)
+
+        async def tunnel(reader, writer):
+            assert (await reader.readuntil(b"\r\n\r\n")).startswith(b"CONNECT model.test:443 ")
+            writer.write(b"HTTP/1.1 200 Connected\r\n\r\n")
+            await writer.start_tls(context)
+            answers, questions = await asyncio.open_connection(
+                *self.origin.removeprefix("http://").split(":")
+            )
+            await asyncio.gather(copy(reader, questions), copy(answers, writer))
+
+        starting = asyncio.start_server(tunnel, "127.0.0.1", 0)
+        self._proxy = asyncio.run_coroutine_threadsafe(starting, self._loop).result()
+        trust = dict.fromkeys(("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"), str(folder / "ca.pem"))
+        return trust | {"HTTPS_PROXY": f"http://127.0.0.1:{self._proxy.sockets[0].getsockname()[1]}"}
 
     @property
     def heard(self):

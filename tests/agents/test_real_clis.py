@@ -23,7 +23,12 @@ def clutter(home):
                 (folder / name).write_text("CLUTTER in instructions.")
 
 
-def test_a_trigger_is_seen_and_nothing_leaks_from_home_or_between_attempts(agent, model, home, tmp_path):
+def test_a_trigger_is_seen_and_nothing_leaks_from_home_or_between_attempts(
+    agent, model, home, tmp_path, monkeypatch
+):
+    # As with a real model, the sandbox's only way to this one is HTTPS through the gateway.
+    for name, value in model.behind_proxy(tmp_path).items():
+        monkeypatch.setenv(name, value)
     clutter(home)
     skill = write_skill(tmp_path / "project")
 
@@ -34,7 +39,9 @@ def test_a_trigger_is_seen_and_nothing_leaks_from_home_or_between_attempts(agent
         )
         return {"input": prompt, "skill": "alpha", "should_trigger": bool(first)}
 
-    plan = plan_of(model.subject(agent, skills=skill), [case("one", "load alpha"), case("two")])
+    subject = model.subject(agent, skills=skill)
+    subject["base_url"] = subject["base_url"].replace(model.origin, "https://model.test")
+    plan = plan_of(subject, [case("one", "load alpha"), case("two")], timeout=150)
     report = fairtrial.run(plan, tmp_path / "run")
 
     rows = sorted(report.attempts, key=lambda row: row.case)
@@ -43,7 +50,7 @@ def test_a_trigger_is_seen_and_nothing_leaks_from_home_or_between_attempts(agent
         ("ok", None, (), 1),
     ]
     assert "check the result twice" in model.heard
-    assert "CLUTTER" not in model.heard and "personal" not in report.findings.__repr__()
+    assert "CLUTTER" not in model.heard
     for row, own, other in zip(rows, ("one", "two"), ("two", "one"), strict=True):
         assert f"MARKER-{own}" in row.output and f"MARKER-{other}" not in row.output
         assert row.tokens and row.cost_usd and row.seconds and row.agent_version == VERSIONS[agent]

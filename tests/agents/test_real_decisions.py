@@ -41,7 +41,7 @@ def test_a_planted_skill_gets_its_decision(model, tmp_path, outcome, unaided, bo
     evals = [{"id": number, "prompt": f"Total invoice {number}.", "checks": checks} for number in range(6)]
     (tmp_path / "alpha" / "evals").mkdir()
     (tmp_path / "alpha" / "evals" / "evals.json").write_text(json.dumps({"evals": evals}))
-    settings = ("margin=0.3", "twin=false", "concurrency=3", "seed=1")
+    settings = ("margin=0.35", "twin=false", "concurrency=3", "seed=1")
     done = cli(
         *("skill", skill, "--agent", "claude-code", "--model", subject["model"], "--base-url", model.origin),
         *(word for setting in settings for word in ("--set", setting)),

@@ -11,6 +11,8 @@ from support import codes
 
 import fairtrial
 from fairtrial.subjects.agents import isolation
+from fairtrial.subjects.agents.claude_code import ClaudeCodeAdapter
+from fairtrial.subjects.agents.codex import CodexAdapter
 
 pytestmark = pytest.mark.full
 
@@ -124,15 +126,15 @@ def test_a_revision_is_staged_without_the_trial_itself(model, tmp_path, monkeypa
         assert (tmp_path / "run" / row.artifacts / "diff.patch").read_text() == ""
 
 
-def test_codex_falls_back_on_its_own_sandbox(model, tmp_path, monkeypatch):
-    monkeypatch.setattr(isolation, "bubblewrap_trouble", lambda: "bubblewrap is not installed")
-    monkeypatch.setattr("fairtrial.subjects.agents.codex.CodexAdapter.has_own_sandbox", lambda _: True)
-    report, (row,) = attempts(
-        tmp_path, model.subject("codex"), steps(f"shell touch inside {tmp_path}/outside")
-    )
-    assert (tmp_path / "run" / row.artifacts / "workspace" / "inside").exists() and not (
-        tmp_path / "outside"
-    ).exists()
+@pytest.mark.parametrize("agent", ["claude-code", "codex"])
+def test_an_agents_own_sandbox_stands_in_for_ours(agent, model, tmp_path, monkeypatch):
+    monkeypatch.setattr(isolation, "bubblewrap_trouble", lambda: "bubblewrap runs only on Linux")
+    for adapter in (ClaudeCodeAdapter, CodexAdapter):
+        monkeypatch.setattr(adapter, "has_own_sandbox", lambda _: True)
+    prompt = steps(f"shell touch inside {tmp_path}/outside; curl -s -m 5 {model.origin}/; true")
+    report, (row,) = attempts(tmp_path, model.subject(agent), prompt)
+    assert (tmp_path / "run" / row.artifacts / "workspace" / "inside").exists(), row
+    assert not (tmp_path / "outside").exists() and "stand-in model" not in row.output
     assert report.agents[0].sandbox == "agent" and any("but not reading" in limit for limit in report.limits)
 
 

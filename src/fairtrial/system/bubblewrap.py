@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 _NAMESPACES = ("--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
 _MACHINE = ("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+# Always replaced by empty folders: services listen on sockets there, which read-only does not close.
+PRIVATE = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
 _RELAY = Path(__file__).with_name("relay.py")
 
 
@@ -42,8 +44,7 @@ def confined(argv: Sequence[str], rules: Confinement, cwd: Path) -> list[str]:
         joins = [f"{port}={socket}" for port, socket in rules.ports.items()]
         argv = [str(python), "-I", "-S", "-c", _RELAY.read_text(encoding="utf-8"), *joins, "--", *argv]
         readable += [python, Path(sys.base_prefix), *rules.ports.values()]
-    # Services listen on sockets in these, and a read-only mount does not stop a connection.
-    private = _existing([Path("/tmp"), Path("/var/tmp"), Path("/run")])
+    private = _existing(PRIVATE)
     hidden = [path for path in _existing(rules.hidden) if path not in private and path.is_dir()]
     # A folder that is out of sight already needs no mount, whose point would give its name away.
     covers = dict.fromkeys(hidden, True) | dict.fromkeys(_existing([*readable, *rules.writable]), False)

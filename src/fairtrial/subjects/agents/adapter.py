@@ -32,6 +32,7 @@ class Session(NamedTuple):
     home: Path
     access: Access
     sandbox: Sandbox
+    readable: tuple[Path, ...]
     writable: tuple[Path, ...]
     model: str | None
 
@@ -118,6 +119,10 @@ class Adapter(ABC):
     @abstractmethod
     def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
         """The tool call with which a model would load this skill."""
+
+    def status_in_exit(self, exit_status: int) -> int | None:
+        """The HTTP status that an exit status stands for, if any."""
+        return None
 
     def has_own_sandbox(self) -> bool:
         return False

@@ -53,7 +53,9 @@ class ClaudeCodeAdapter(Adapter):
         allowed = ["Skill", *(["Bash"] if "shell" in spec.tools else [])]
         if "write" in spec.tools:
             allowed += [f"Edit(/{path.as_posix()}{below})" for path in places for below in ("", "/**")]
-        if session.sandbox == "bubblewrap":
+        readable = (*session.readable, *session.writable)
+        allowed += [f"Read(/{path.as_posix()}{below})" for path in readable for below in ("", "/**")]
+        if session.sandbox in ("bubblewrap", "off"):
             allowed.append("Read")
         settings: dict[str, Any] = {
             "disableBundledSkills": True,

@@ -52,15 +52,14 @@ class CodexAdapter(Adapter):
     login_command = "run `codex login`"
     key_hosts = ("api.openai.com",)
     login_hosts = ("chatgpt.com", "auth.openai.com", "api.openai.com")
-    listing_advice = (
-        "Codex sends descriptions only with params: {features: {omit_skill_descriptions: false}}, "
-        "and then cuts them to fit a budget."
-    )
+    listing_advice = "To send descriptions, set params: {features: {omit_skill_descriptions: false}}."
     listing = re.compile(r"<skills_instructions>.*?</skills_instructions>", re.DOTALL)
     entry = re.compile(r"^- (?P<name>[^\n:]+):? ?(?P<description>.*?) ?\(file: [^\n]*\)$", re.MULTILINE)
 
     def __init__(self, spec: AgentSpec) -> None:
         super().__init__(spec)
+        if dig(spec.params, "features", "omit_skill_descriptions") is False:
+            self.listing_advice = Adapter.listing_advice
         if spec.max_turns:
             raise bad_input("max_turns", "Codex has no turn limit", "Remove it, and set timeout instead.")
         if spec.tools and "shell" not in spec.tools:

@@ -46,6 +46,10 @@ class GeminiAdapter(Adapter):
         r"<name>(?P<name>.*?)</name>\s*<description>(?P<description>.*?)</description>", re.DOTALL
     )
 
+    def status_in_exit(self, exit_status: int) -> int | None:
+        # It exits with the HTTP status, which the system cuts to a byte. The message may not hold it.
+        return exit_status + 256 if 400 <= exit_status + 256 < 512 else None
+
     def users_login(self) -> Path:
         return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini", "oauth_creds.json")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from fairtrial.model.agents import Sandbox
 from fairtrial.model.errors import bad_input
 from fairtrial.subjects.agents.adapter import Adapter
-from fairtrial.system.bubblewrap import bubblewrap_trouble
+from fairtrial.system.bubblewrap import PRIVATE, bubblewrap_trouble
 
 _CERTIFICATES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
 _INHERITED = (
@@ -55,8 +55,14 @@ def hidden_folders(root: Path, sources: Iterable[str]) -> tuple[Path, ...]:
     # The whole repository: its history holds every version of the skill.
     repositories = {above for f in {root, *homes} for above in (f, *f.parents) if (above / ".git").exists()}
     personal = ((home / name).resolve() for name in _PERSONAL)
-    places = {root, home, Path(tempfile.gettempdir()).resolve(), *homes, *repositories, *personal}
+    places = {root, home, Path(tempfile.gettempdir()).resolve(), *homes, *repositories, *personal, *PRIVATE}
     return tuple(sorted(places - _SYSTEM))
+
+
+def without_links(path: str) -> str:
+    """PATH by its real folders, since the links that version managers put on it are in hidden places."""
+    entries = map(Path, path.split(os.pathsep))
+    return os.pathsep.join(str(entry.resolve() if entry.is_absolute() else entry) for entry in entries)
 
 
 def tool_folders(program: Path, hidden: tuple[Path, ...], path: str) -> list[Path]:

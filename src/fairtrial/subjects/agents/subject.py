@@ -27,7 +27,13 @@ from fairtrial.subjects.agents.access import (
 )
 from fairtrial.subjects.agents.adapter import Access, Account, Adapter, Session, events_in
 from fairtrial.subjects.agents.dry_run import dry_run
-from fairtrial.subjects.agents.isolation import bare_environment, choose_sandbox, hidden_folders, tool_folders
+from fairtrial.subjects.agents.isolation import (
+    bare_environment,
+    choose_sandbox,
+    hidden_folders,
+    tool_folders,
+    without_links,
+)
 from fairtrial.subjects.agents.outcome import reply_of
 from fairtrial.subjects.agents.staging import (
     fixture_tree,
@@ -135,6 +141,7 @@ class AgentSubject:
         redact = Redactor(values=[*secrets, *secrets_of(access)])
         done = done._replace(stdout=redacted(done.stdout, redact), stderr=redacted(done.stderr, redact))
         account = self.adapter.read(list(events_in(done.stdout.decode(errors="replace"))))
+        account.http_status = account.http_status or self.adapter.status_in_exit(done.returncode)
         reply = reply_of(account, done, self._installed, timeout, trigger_only=task.trigger_only)
         # Until the model has replied, only the name that was asked for is known, which may be an alias.
         model = (reply.model or self._model) if account.model_replied or reply.status == "ok" else None
@@ -159,7 +166,9 @@ class AgentSubject:
         self, task: Task, workspace: Workspace, access: Access, timeout: float, dry: bool
     ) -> tuple[Finished, list[str]]:
         spec = replace(self.spec, allow_hosts=(), pass_env=()) if dry else self.spec
-        session = Session(workspace.path, workspace.home, access, self.sandbox, self._writable, self._model)
+        session = Session(
+            workspace.path, workspace.home, access, self.sandbox, self._readable, self._writable, self._model
+        )
         launch = self.adapter.launch(session)
         write_tree(text_tree(launch.files), session.home, session.home)
         link_login(self.adapter, access, workspace.home)
@@ -175,10 +184,11 @@ class AgentSubject:
                 # The run folder has every other attempt's work.
                 hidden = (*self._hidden, *([Path(task.artifacts).parents[1]] if task.artifacts else []))
                 login = [access.login_file] if access.login_file else []
+                env["PATH"] = without_links(env.get("PATH", os.defpath))
                 rules = Confinement(
                     writable=[workspace.path, workspace.home, workspace.tmp, *self._writable, *login],
                     hidden=hidden,
-                    readable=[*tool_folders(self.program, hidden, env.get("PATH", "")), *self._readable],
+                    readable=[*tool_folders(self.program, hidden, env["PATH"]), *self._readable],
                     ports=gateway.ports,
                 )
                 argv, refused = confined(argv, rules, workspace.path), gateway.refused
