@@ -74,6 +74,16 @@ def test_settings_reach_the_request_and_are_pinned(model):
         assert (codes(preview), preview.agents[0].reasoning) == ([], settings["reasoning"]), agent
 
 
+@pytest.mark.parametrize("agent", ["gemini", "opencode"])
+def test_an_agent_with_no_tools_is_offered_no_shell(model, agent):
+    case = {"input": "Hello", "checks": [{"type": "contains", "value": "x"}]}
+    preview = fairtrial.check(plan_of(model.subject(agent, tools=[]), [case]))
+    assert not preview.findings
+    assert not {"bash", "run_shell_command", "exec_command", "write", "write_file"} & set(
+        preview.agents[0].tools
+    )
+
+
 def test_a_wrong_setting_stops_before_any_call(model):
     for settings, said in (
         ({"version": "1.0.0"}, "pins 1.0.0"),

@@ -85,8 +85,13 @@ def model_hosts(adapter: Adapter, access: Access) -> tuple[str, ...]:
     own = adapter.key_hosts if access.key else adapter.login_hosts
     if not access.base_url:
         return own
-    address = urlsplit(access.base_url)
-    port = address.port or (443 if address.scheme == "https" else 80)
+    try:
+        address = urlsplit(access.base_url)
+        port = address.port or {"https": 443, "http": 80}[address.scheme]
+    except (ValueError, KeyError):
+        raise bad_input(
+            adapter.base_url_variable, "this is not an address", "Write http://HOST:PORT."
+        ) from None
     return (f"{address.hostname}:{port}", *(() if access.key else own))
 
 

@@ -92,9 +92,9 @@ async def dry_run(
         reply = await agent.run(task, workspace, access, dry=True)
     if not requests:
         return reply
-    path, body, _ = requests[0]
+    route, body, _ = requests[0]
     text = _text(body).replace(workspace.scratch.name, "*")
-    in_path = re.search(r"/models/([^:]+):", path)
+    in_path = re.search(r"/models/([^:]+):", route)
     return DryRun(
         reply=reply,
         model=in_path[1] if in_path else body.get("model"),

@@ -30,7 +30,7 @@ def reply_of(
     if account.ending == "outage":
         return _outage(reply, account)
     for call in account.calls:
-        lost = call.skill in installed and installed[call.skill] not in skills
+        lost = call.skill and call.skill in installed and installed[call.skill] not in skills
         # The model chose the skill, so this is no miss, unless the skill itself forbids being chosen.
         if lost and call.said is not None and "disable-model-invocation" not in call.said:
             error = f"the agent could not load the skill {call.skill}: {shorten(call.said, 300)}"

@@ -73,7 +73,13 @@ def _new_id(kind: str) -> str:
 
 def _messages(turn: Turn, model: str | None, sent: int) -> _Events:
     usage = {"input_tokens": sent, "output_tokens": 10}
-    message = {"id": _new_id("msg"), "type": "message", "role": "assistant", "model": model, "content": []}
+    message: dict[str, Any] = {
+        "id": _new_id("msg"),
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
+    }
     block: dict[str, Any] = {"type": "text", "text": ""}
     delta = {"type": "text_delta", "text": turn.text}
     if turn.tool:

@@ -140,7 +140,12 @@ class AgentSubject:
         # Asked again, as the agent may have refreshed its login.
         redact = Redactor(values=[*secrets, *secrets_of(access)])
         done = done._replace(stdout=redacted(done.stdout, redact), stderr=redacted(done.stderr, redact))
-        account = self.adapter.read(list(events_in(done.stdout.decode(errors="replace"))))
+        try:
+            account = self.adapter.read(list(events_in(done.stdout.decode(errors="replace"))))
+        except (TypeError, AttributeError) as error:
+            account = Account(
+                ending="outage", error=f"version {version} prints events of an unknown form ({error})"
+            )
         account.http_status = account.http_status or self.adapter.status_in_exit(done.returncode)
         reply = reply_of(account, done, self._installed, timeout, trigger_only=task.trigger_only)
         # Until the model has replied, only the name that was asked for is known, which may be an alias.

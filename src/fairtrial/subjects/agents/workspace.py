@@ -69,6 +69,10 @@ class Workspace:
 
     def keep(self, folder: Path, redact: Redact) -> None:
         """Move the final workspace into `folder`, beside its diff."""
+        if self.path.is_symlink() or not self.path.is_dir():
+            # With no sandbox, the agent can remove or replace the folder itself.
+            self.path.unlink(missing_ok=True)
+            self.path.mkdir()
         self._tidy(self.path, redact)
         self._git(self._ledger, "add", "-A")
         diff = self._git(self._ledger, "diff", "--cached", "--no-ext-diff", "--no-renames", "HEAD")
