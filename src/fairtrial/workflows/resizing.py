@@ -29,6 +29,8 @@ def quickened(plan: Plan) -> Plan:
         confirm=True,
         stop_early=False,
         extend_to=None,
+        ablate=False,
+        overcut=None,
         arms=arms,
         gates=tuple(gate for gate in plan.gates if gate.arm in names),
     )
