@@ -146,6 +146,7 @@ _MAKERS = {
     "variants": lambda: report_of(
         {name: ["110", "111"] * 6 for name in ("baseline", "candidate", "previous", "short")}
     ),
+    "no candidate": lambda: report_of({name: ["100", "111"] * 4 for name in ("baseline", "a", "b")}),
     "timing": timed,
     "hostile": hostile,
     "hostile timing": lambda: timed((HOSTILE[1], HOSTILE[6])),

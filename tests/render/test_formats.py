@@ -127,6 +127,7 @@ def test_junit_keeps_errors_apart_from_failures():
     assert junit_results("block") == {"decision": "failure", "c24": "failure", "c28": "error"}
     assert set(junit_results("invalid").values()) == {"error"}
     assert junit_results("keep") == {}
+    assert "failure" not in junit_results("no candidate").values()
     assert junit_results("provisional")["decision"] == junit_results("inconclusive")["decision"] == "skipped"
     assert junit_results("measured") == dict.fromkeys(("c1", "c3", "c5", "c7"), "failure")
 

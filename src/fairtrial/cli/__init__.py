@@ -38,6 +38,9 @@ for command in (auditing.audit, auditing.generate, auditing.transform, auditing.
     app.command()(command)
 app.command()(curve.curve)
 app.command()(schema.schema)
+# Left to itself, the list of commands cuts a long summary short instead of wrapping it.
+for entry in app.registered_commands:
+    entry.short_help = (entry.callback.__doc__ or "").partition("\n")[0]
 
 
 def _show_version(wanted: bool) -> None:

@@ -14,7 +14,8 @@ Schema = dict[str, Any]
 def plan_schema() -> Schema:
     _, definitions = msgspec.json.schema_components([Rules, Case, SubjectSpec])
     definitions = {name: _as_read(definition) for name, definition in definitions.items()}
-    rules, case = definitions.pop("Rules"), definitions["Case"]
+    rules: Schema = definitions.pop("Rules")
+    case = definitions["Case"]
     # A case may carry columns of its own, is numbered if it has no id, and may have a number as its key.
     case["properties"] |= dict.fromkeys(("query", "prompt"), case["properties"]["input"]) | {"expected": {}}
     case |= {"required": [], "additionalProperties": True}

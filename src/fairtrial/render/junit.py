@@ -98,7 +98,7 @@ def _cases(report: Report) -> Iterator[_Test]:
     rows: dict[str, list[Row]] = {}
     for row in report.attempts:
         rows.setdefault(row.case, []).append(row)
-    alone = report.plan.arm("candidate") is None
+    alone = all(arm.role in ("baseline", "twin") for arm in report.arms)
     for case in report.cases:
         own = rows.get(case.id, [])
         votes = ", ".join(

@@ -111,6 +111,8 @@ def noise_by_kind(report: Report) -> Iterator[Picture]:
         if floor.flips is not None:
             text = f"{floor.flips:,} of {floor.cases:,}"
             rows.append(Range(name, text, floor.flips, floor.expected_range, "plain", floor is noise))
+    if len(rows) < 2 and not noise.expected_range:
+        return
     ends = [end for row in rows for end in (row.estimate or 0, *(row.interval or ()))]
     caption = "The dot is what was seen; the line is what chance alone would give."
     axis = Axis([0, 1, *ends], "{:,.0f}".format, title="cases", whole=True)
