@@ -109,6 +109,15 @@ def test_two_runs_are_compared_by_their_candidates(run, finished):
     assert compare(finished, run, baseline="baseline").comparisons[0].estimate == 1
 
 
+def test_timings_keep_their_pairs_only_within_their_own_run(tmp_path):
+    first, second = (fairtrial.bench("true", "true # again", pairs=6, out=tmp_path / name) for name in "ab")
+    (tmp_path / "times.csv").write_text(format_report(first, "csv"))
+    assert verify(first.folder).verified
+    assert compare(first.folder).comparisons[0].scope == "paired"
+    for files in ([first.folder, second.folder], [tmp_path / "times.csv"]):
+        assert compare(*files).comparisons[0].scope == "unpaired"
+
+
 def test_a_run_and_its_csv_give_the_run_s_own_difference(run):
     own = fairtrial.report(run)
     (run / "rows.csv").write_text(format_report(own, "csv"))

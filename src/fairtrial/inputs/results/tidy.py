@@ -34,8 +34,9 @@ def read_results_table(table: Table, path: Path, choices: Choices) -> Results:
     if not table.lines or not table.columns:
         raise found.empty("it has no rows", "Add a header, and one row for each attempt.")
     columns = meanings(table, {**choices.columns, **({"score": choices.metric} if choices.metric else {})})
+    benched = _is_own_timing(table)
     table = _attempts_only(table, columns, found)
-    scores = _score_column(table, columns, choices, found)
+    scores = None if benched else _score_column(table, columns, choices, found)
     if scores is None and "arm" not in columns and (long := stacked(table, columns, found)):
         (table, columns), scores = long, long[1]["score"]
     if scores is None and "seconds" in columns:
@@ -44,6 +45,13 @@ def read_results_table(table: Table, path: Path, choices: Choices) -> Results:
         raise found.empty(*_what_is_lacking(table, columns))
     found.rows = _rows(table, columns, scores, choices, found)
     return found
+
+
+def _is_own_timing(table: Table) -> bool:
+    """In the CSV that `bench` writes, a score says only that the command ran."""
+    if not {"case", "phase", "cpu_seconds", "output_digest"} <= table.columns.keys():
+        return False
+    return "warmup" in table.columns["phase"] or set(table.columns["case"]) == {"all"}
 
 
 def _what_is_lacking(table: Table, columns: dict[str, str]) -> tuple[str, str]:

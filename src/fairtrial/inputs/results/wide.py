@@ -1,6 +1,7 @@
 """Wide tables, with a column of scores for each arm."""
 
 import re
+from collections import Counter
 
 from fairtrial.inputs.grids import Table, heading
 from fairtrial.inputs.results.columns import ERROR_WORDS, is_empty, vote
@@ -67,9 +68,10 @@ def stacked(table: Table, columns: dict[str, str], found: Results) -> tuple[Tabl
 
 def _holds_scores(cells: list[str]) -> bool:
     """Mostly, so that a stray word is reported with its line instead of losing the arm."""
-    filled = [cell for cell in map(str.strip, cells) if not is_empty(cell)]
+    filled = {cell: times for cell, times in Counter(map(str.strip, cells)).items() if not is_empty(cell)}
     scores = sum(
-        bool(_NUMERIC.fullmatch(cell)) or vote(cell) is not None or cell.lower() in ERROR_WORDS
-        for cell in filled
+        times
+        for cell, times in filled.items()
+        if _NUMERIC.fullmatch(cell) or vote(cell) is not None or cell.lower() in ERROR_WORDS
     )
-    return 2 * scores > len(filled)
+    return 2 * scores > sum(filled.values())
