@@ -58,7 +58,9 @@ def essentials(report, format):
         if noise.flips is not None:
             yield f"{noise.flips} case{'s' * (noise.flips != 1)} flipped"
     for index, comparison in enumerate(report.comparisons):
-        for interval in comparison.intervals.values() if index == 0 else filter(None, [comparison.interval]):
+        # The terminal's short form gives one interval for each comparison but the deciding one.
+        whole = format != "terminal" or (index == 0 and comparison.p_adjusted is None)
+        for interval in comparison.intervals.values() if whole else filter(None, [comparison.interval]):
             if comparison.metric == "score":
                 yield points_range(interval)
             elif report.timing:

@@ -32,12 +32,14 @@ for command in (
     trials.report,
     registering.regrade,
     results.verify,
+    auditing.audit,
+    auditing.generate,
+    auditing.transform,
+    auditing.sweep,
+    curve.curve,
+    schema.schema,
 ):
     app.command(cls=timing.BenchCommand if command is timing.bench else None)(command)
-for command in (auditing.audit, auditing.generate, auditing.transform, auditing.sweep):
-    app.command()(command)
-app.command()(curve.curve)
-app.command()(schema.schema)
 # Left to itself, the list of commands cuts a long summary short instead of wrapping it.
 for entry in app.registered_commands:
     entry.short_help = (entry.callback.__doc__ or "").partition("\n")[0]

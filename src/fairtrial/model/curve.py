@@ -25,7 +25,7 @@ class Batch(Value, frozen=True, kw_only=True):
 
 
 class Fit(Value, frozen=True, kw_only=True):
-    """Wright's law: cost = first_cost × volume ** slope."""
+    """Wright's law: cost = first_cost * volume ** slope."""
 
     slope: float
     first_cost: float

@@ -141,6 +141,17 @@ def reliability(report: Report) -> Iterator[Section]:
         for arm in report.arms
     ]
     facts = [("Time", ratio_in_words(c)) for c in report.comparisons if c.metric == "seconds"]
+    # The differences give only the deciding interval of a side comparison; here is the other.
+    facts += [
+        (
+            c.candidate,
+            f"against {c.baseline}, {scope_label(c, scope).lower()}: {points_range(interval)} points",
+        )
+        for index, c in enumerate(report.comparisons)
+        if c.metric == "score" and (index or c.p_adjusted is not None)
+        for scope, interval in c.intervals.items()
+        if scope != c.scope
+    ]
     if twin := report.noise and report.noise.twin:
         facts.append(
             (
