@@ -56,7 +56,9 @@ def cluster(tmp_path):
 
         def start(*arguments):
             command = [sys.executable, "-m", "dask", *arguments, *local]
-            process = stack.enter_context(subprocess.Popen(command, cwd=spy, env=env, stderr=subprocess.DEVNULL))
+            process = stack.enter_context(
+                subprocess.Popen(command, cwd=spy, env=env, stderr=subprocess.DEVNULL)
+            )
             stack.callback(process.kill)
             return process
 
@@ -136,9 +138,16 @@ def test_a_killed_client_resumes_and_keys_come_from_workers(cluster, plan, tmp_p
     with chat_server(lambda _: completion()) as server:
         subject = {"type": "openai", "model": "m", "base_url": server.url, "api_key_env": "WORKER_KEY"}
         cases, graders = [{"input": "2+2?", "expected": "4"}], [{"type": "exact"}]
-        assert fairtrial.run(write_plan(tmp_path, cases, subject=subject, graders=graders), cluster=address).arms[0].passed == 3
+        assert (
+            fairtrial.run(write_plan(tmp_path, cases, subject=subject, graders=graders), cluster=address)
+            .arms[0]
+            .passed
+            == 3
+        )
         assert server.requests[0]["_headers"]["authorization"] == "Bearer made-up-worker-key"
-        lacking = write_plan(tmp_path, cases, subject=subject | {"api_key_env": "NO_SUCH_KEY"}, graders=graders)
+        lacking = write_plan(
+            tmp_path, cases, subject=subject | {"api_key_env": "NO_SUCH_KEY"}, graders=graders
+        )
         with pytest.raises(fairtrial.FairtrialError, match=r"On the worker .*NO_SUCH_KEY"):
             fairtrial.run(lacking, cluster=address)
 

@@ -95,8 +95,12 @@ def test_one_critical_failure_prevents_keep(trial):
 
 
 def test_keep_a_gain_with_no_findings(trial):
-    report = trial({"fails": HARD}, {"fails": HARD[:5], "interventions": 1})
+    report = trial({"fails": HARD}, {"fails": HARD[:5]})
     assert (report.decision.outcome, codes(report), report.satisfies("keep")) == ("keep", [], True)
+
+
+def test_the_reason_names_a_rise_in_interventions(trial):
+    report = trial({"fails": HARD}, {"fails": HARD[:5], "interventions": 1})
     assert "180 more interventions" in report.decision.reason
 
 

@@ -145,7 +145,12 @@ def test_paid_templates_pass_their_checks(tmp_path, monkeypatch, template):
 
 def test_code_is_pinned_with_the_neighbours_it_imports(tmp_path):
     (tmp_path / "tools").mkdir()
-    files = {"subject.py": "import json, near\n", "near.py": "from tools import far\n", "tools/far.py": "", "unused.py": ""}
+    files = {
+        "subject.py": "import json, near\n",
+        "near.py": "from tools import far\n",
+        "tools/far.py": "",
+        "unused.py": "",
+    }
     for name, code in files.items():
         (tmp_path / name).write_text(code)
     plan = "claim: It reads totals.\ncases: cases.jsonl\ngraders: [{type: exact}]\nsubject: {type: python, function: 'subject.py:f'}"
