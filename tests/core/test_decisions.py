@@ -4,6 +4,7 @@ import pytest
 from support import CLAIM, codes, report_of
 
 import fairtrial
+from fairtrial.model.cases import Case
 from fairtrial.model.report import Row
 
 
@@ -163,3 +164,37 @@ def test_a_fall_that_does_not_come_back_is_churn():
     votes = {"baseline": ["111"] * 40, "candidate": ["000"] + ["111"] * 39}
     assert report_of(votes).cases[0].label == "suspect"
     assert report_of(votes, extra_rows=fresh).cases[0].label == "churn"
+
+
+def crashing(text, every, seed=0):
+    if every and seed % every == 0:
+        raise RuntimeError("429 slow down")
+    return f"yes {seed}"
+
+
+def test_a_baseline_that_only_crashes_is_not_beaten(trial):
+    report = trial({"every": 1}, {"every": 0}, function=crashing)
+    assert (report.decision.outcome, codes(report)[0]) == ("invalid", "nothing-answered")
+    assert "429 slow down" in report.decision.reason
+
+
+def test_a_verdict_that_rests_on_crashes_says_so(trial):
+    for baseline, candidate, outcome in ((0, 1, "block"), (0, 2, "block"), (2, 0, "keep")):
+        decision = trial({"every": baseline}, {"every": candidate}, function=crashing).decision
+        assert (decision.outcome, "no answer (RuntimeError: 429" in decision.reason) == (outcome, True)
+    assert "no answer" not in trial({}, {"fails": HARD}).decision.reason
+
+
+def test_arms_that_never_score_are_neither_kept_nor_deleted(trial):
+    everything = list(range(60))
+    for tokens in (50, 200):
+        report = trial({"fails": everything, "tokens": 100}, {"fails": everything, "tokens": tokens})
+        assert (report.decision.outcome, codes(report)) == ("inconclusive", ["saturated"])
+        assert "check the grader" in report.decision.reason
+
+
+def test_a_critical_case_with_no_result_prevents_keep():
+    cases = tuple(Case(id=f"c{n}", critical=n == 0) for n in range(30))
+    for first, outcome in (("111", "keep"), ("???", "inconclusive")):
+        votes = {"baseline": ["111"] * 15 + ["000"] * 15, "candidate": [first] + ["111"] * 29}
+        assert report_of(votes, cases=cases).decision.outcome == outcome

@@ -11,7 +11,8 @@ from fairtrial.analysis.scores import varying_cases
 from fairtrial.model.findings import Finding
 from fairtrial.model.records import Stopped
 from fairtrial.model.report import Comparison, Cost, Noise
-from fairtrial.model.subjects import Router
+from fairtrial.model.subjects import Command, Function, Router
+from fairtrial.model.timing import TIMED_OUT
 from fairtrial.model.wording import count, listing, percent, points_range, shorten
 from fairtrial.stats.normal import FEWEST_UNITS
 
@@ -31,7 +32,13 @@ def missing_attempts(ledger: Ledger, stop: Stopped | None) -> Iterator[Finding]:
         cause = stop.message
     else:
         cause = f"The commonest cause: {errors.most_common(1)[0][0].rstrip('.')}." if errors else ""
-        if not ledger.plan.imported:
+        ungraded = any(row.score is None and row.status == "ok" for arm in shares for row in arm.rows)
+        if ungraded and not ledger.plan.imported:
+            cause += (
+                " Run the same command again to fill the gaps. If you change a grader, run"
+                " `fairtrial regrade` on the run folder first, which keeps the answers."
+            )
+        elif not ledger.plan.imported:
             cause += " Run the same command again to fill the gaps."
     blocking = shares[worst] > MOST_MISSING
     yield Finding(
@@ -46,11 +53,27 @@ def missing_attempts(ledger: Ledger, stop: Stopped | None) -> Iterator[Finding]:
 def all_failed(ledger: Ledger) -> Iterator[Finding]:
     """A crash counts as a fail, but when nothing ever answered, the set-up is what was measured."""
     if any(row.status == "ok" for arm in ledger.arms for row in arm.rows):
-        return
-    if rows := [row for arm in ledger.arms for row in arm.rows if row.status == "failed"]:
+        yield from _broken_baseline(ledger)
+    elif rows := [row for arm in ledger.arms for row in arm.rows if row.status == "failed"]:
         cause = f": {shorten(rows[0].error)}" if rows[0].error else ""
         message = f"Every attempt in every arm crashed or ran out of time{cause}. Fix that, then run again."
         yield Finding(code="nothing-answered", blocking=True, message=message)
+
+
+def _broken_baseline(ledger: Ledger) -> Iterator[Finding]:
+    """Anything beats a script that cannot start. Too slow a baseline, or an agent that gives up, is a result."""
+    baseline = ledger.baseline
+    if not ledger.candidate or not isinstance(baseline.arm.subject, Command | Function):
+        return
+    rows = [row for arm in (baseline, ledger.twin) if arm for row in arm.rows if row.status != "error"]
+    crashed = (row.status == "failed" and not (row.error or "").startswith(TIMED_OUT) for row in rows)
+    if len({row.case for row in rows}) >= FEWEST_UNITS and all(crashed):
+        yield Finding(
+            code="nothing-answered",
+            blocking=True,
+            message=f"Every attempt of {baseline.name} crashed, so anything would beat it: "
+            f"{shorten(rows[0].error or 'no cause was given')}. Fix that, then run again.",
+        )
 
 
 def hidden_flips(ledger: Ledger, main: Comparison, noise: Noise, retests: Retests) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """The decision table. The first row that applies is the outcome."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 from fairtrial.analysis.course import room_of
@@ -9,7 +10,7 @@ from fairtrial.analysis.ranking import ranking_in_words
 from fairtrial.analysis.retests import Retests
 from fairtrial.model.course import Looks
 from fairtrial.model.report import ArmResult, Comparison, GateResult, Outcome, Report
-from fairtrial.model.wording import count, listing, percent, points, points_range
+from fairtrial.model.wording import count, listing, percent, points, points_range, shorten
 from fairtrial.stats.normal import FEWEST_UNITS
 from fairtrial.stats.power import growth_needed
 
@@ -47,6 +48,11 @@ def decide(report: Report, contest: Contest | None) -> Ruling:
         return "measured", ranking_in_words(report.ranking) if report.ranking else _measured(report.arms[0])
     if contest is None:
         return "inconclusive", "No case has a result in both arms, so there is nothing to compare."
+    if not any(arm.mean for arm in _contestants(report)):
+        return "inconclusive", (
+            "Neither arm scored on any case, so no difference could have shown; "
+            "read some answers and check the grader, or add easier cases."
+        )
     outcome, reason = (
         _block(report, contest)
         or _keep(report, contest)
@@ -55,11 +61,33 @@ def decide(report: Report, contest: Contest | None) -> Ruling:
     )
     if report.plan.quick and outcome != "block":
         outcome, reason = _quick(report, contest, (outcome, reason))
+    if crashes := _crashes(report, contest):
+        reason += f"; {crashes}"
     if report.looks and report.looks.stopped:
         reason += f"; {_early_stop(report.looks, contest)}"
     if contest.economy.rises:
         reason += f"; it also takes {' and '.join(contest.economy.rises)}"
     return outcome, reason + "."
+
+
+def _contestants(report: Report) -> list[ArmResult]:
+    return [arm for arm in report.arms if arm.role in ("baseline", "candidate")]
+
+
+def _crashes(report: Report, contest: Contest) -> str | None:
+    """Crashes count as fails. Where they make the difference, it may be an outage that was measured."""
+    if contest.comparison.verdict not in ("better", "worse"):
+        return None
+    loser, winner = _contestants(report)[:: 1 if contest.comparison.verdict == "better" else -1]
+    if 2 * (loser.failed - winner.failed) < max(winner.passed - loser.passed, 1):
+        return None
+    causes = Counter(
+        shorten(row.error, 120).rstrip(".")
+        for row in report.attempts
+        if row.status == "failed" and row.arm == loser.name and row.error
+    )
+    said = f"much of that is {count(loser.failed, 'attempt')} of {loser.name} that gave no answer"
+    return f"{said} ({causes.most_common(1)[0][0]})" if causes else said
 
 
 def rises_matter(report: Report, contest: Contest) -> bool:
@@ -154,6 +182,8 @@ def _obstacle(report: Report, contest: Contest) -> str | None:
         return (
             f"the candidate failed the critical case {_names(report, failures)}, which the baseline never did"
         )
+    if untried := contest.retests.critical_untried():
+        return f"the candidate has no result on the critical case {_names(report, untried)}"
     return contest.economy.over_limit or contest.economy.unsure_limit
 
 

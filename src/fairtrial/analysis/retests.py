@@ -100,6 +100,10 @@ class Retests:
             if failed(self._candidate, 1, case) and not failed(self._baseline, 0, case)
         ]
 
+    def critical_untried(self) -> list[int]:
+        """Critical cases that the candidate never got a score on, so that it could not fail them."""
+        return [c for c in sorted(self.critical) if not self._candidate.votes[c] and not self.pairs(c)]
+
     @cached_property
     def labels(self) -> dict[int, Label]:
         """The label of every case that met the screen or was retested."""
