@@ -46,6 +46,12 @@ def write(folder, plan=PLAN, cases=CASES):
         ("http://", "http://me:hunter2@", "line 6.*key does not belong"),
         ("type: exact", "{type: regex, pattern: '('}", "not a regular expression"),
         ("type: exact", "type: number", r"cases\.jsonl, line 2.*not a number"),
+        ("type: exact", "{type: number, value: 3/4}", "not one number"),
+        ("type: exact", "{type: number, value: 15.03.2024}", "not one number"),
+        ("Short.", "prompts/short.md", r"line 9.*file would not be read.*system: \|"),
+        ("system: Short.", "prompt: 'file://short'", "file would not be read"),
+        ("claim:", "```yaml\nclaim:", "line 1.*Remove the lines that start with ```"),
+        ("claim: ", "claim:\u00a0", "line 1.*no-break space"),
         ("graders:\n  - type: exact", "", "nothing grades"),
         ("arms:", "gates: [{arm: basline, min: 0.5}]\narms:", 'line 7.*Did you mean "baseline"'),
     ],
@@ -156,3 +162,23 @@ def test_code_is_pinned_with_the_neighbours_it_imports(tmp_path):
     plan = "claim: It reads totals.\ncases: cases.jsonl\ngraders: [{type: exact}]\nsubject: {type: python, function: 'subject.py:f'}"
     pinned = read_plan(write(tmp_path, plan)).plan.sources
     assert [name for name in pinned if name.endswith(".py")] == ["near.py", "subject.py", "tools/far.py"]
+
+
+@pytest.mark.parametrize("named", ["scans", "scans/page"])
+def test_a_model_is_not_tried_on_a_file_that_it_cannot_be_shown(tmp_path, named):
+    (tmp_path / "scans").mkdir()
+    plan = write(tmp_path, cases=f'{{"input": "Total?", "expected": "4", "files": ["{named}"]}}')
+    (tmp_path / "scans/page").write_text("Total: 4")
+    assert read_plan(plan).plan.cases[0].files == (named,)
+    (tmp_path / "scans/page").write_bytes(b"\x89PNG")
+    with pytest.raises(fairtrial.FairtrialError, match="cannot be shown scans/page"):
+        read_plan(plan)
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [("```", "start with ```"), ("// later", "Remove the comment"), ('{"input": "c",}', "comma")],
+)
+def test_json_that_was_pasted_or_typed_gets_its_own_fix(tmp_path, line, fix):
+    with pytest.raises(fairtrial.FairtrialError, match=f"line 3.*{fix}"):
+        read_plan(write(tmp_path, cases=CASES + line))

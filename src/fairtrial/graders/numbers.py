@@ -9,12 +9,15 @@ _NUMBER = re.compile(
         (?P<exponent>[eE][-+]?\d{1,3}\b)?""",
     re.VERBOSE | re.ASCII,
 )
+# Models write sums in LaTeX, and more so under a prompt that asks for working.
+_UNMARKED = {"{,}": ",", ",\\!": ",", "\\,": "\u202f", "\u2009": "\u202f", "\\$": "$"}
+_LATEX = re.compile("|".join(map(re.escape, _UNMARKED)))
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{2,3})*,\d{3}")
 
 
 def last_number(text: str) -> Decimal | None:
     """Working comes before the result, so the last number is taken as the answer."""
-    matches = list(_NUMBER.finditer(text))
+    matches = list(_NUMBER.finditer(_LATEX.sub(lambda mark: _UNMARKED[mark[0]], text)))
     return _value(matches[-1]) if matches else None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import PurePosixPath
 from typing import Any, cast
 from urllib.parse import urlsplit
 
@@ -21,6 +22,9 @@ from fairtrial.model.value import digest
 from fairtrial.system.secrets import is_secret_name
 
 _ARM_KEYS = ("role", "cases")
+_FILE_NAME = re.compile(
+    r"file:\S+|[\w@~./\\:-]+\.(md|txt|j2|jinja2?|prompt|tmpl|xml|json|ya?ml)", re.IGNORECASE
+)
 
 
 def read_arms(
@@ -39,6 +43,8 @@ def read_arms(
             )
         cases = _own_cases(own, bank, sources, here)
         subject, subject_place = _subject(shared, own, sources, place.at(document, "subject"), here)
+        if isinstance(subject, ChatModel):
+            _refuse_binary(cases or tuple(case for _, case in bank), sources, here)
         skills = read_skills(subject.skills, sources, subject_place) if subject.skills else ()
         seen = _seen_by_subject(
             subject, skills, cases or tuple(case for _, case in bank), sources, subject_place
@@ -108,9 +114,33 @@ def _subject(
     place = own_place if own or not shared else shared_place
     subject: SubjectSpec = convert(SubjectSpec, merged, place)
     _refuse_secrets(subject, merged, place)
+    _refuse_prompt_path(subject, merged, place)
     if isinstance(subject, Agent):
         subject = pin_agent(subject, merged, sources, place)
     return subject, place._replace(line=merged.lines.get("skills", place.line))
+
+
+def _refuse_prompt_path(subject: SubjectSpec, given: Mapping[str, Any], place: Place) -> None:
+    """The model would be sent the file's name, and two prompts that it never saw would come out alike."""
+    for key in ("system", "prompt") if isinstance(subject, ChatModel | Agent) else ():
+        text = (getattr(subject, key, None) or "").strip()
+        if _FILE_NAME.fullmatch(text):
+            raise place.at(given, key).error(
+                f'"{text}" would be sent as it stands, and the file would not be read',
+                f'Write "{key}: |" and put the text on indented lines below it.',
+            )
+
+
+def _refuse_binary(cases: tuple[Case, ...], sources: Sources, place: Place) -> None:
+    """A chat model is shown only text, so every arm would fail such a case alike."""
+    references = {name for case in cases if not case.is_trigger for name in case.files}
+    for name, sha in sources.digests.items() if references else ():
+        if name in references or not references.isdisjoint(map(str, PurePosixPath(name).parents)):
+            try:
+                sources.contents.get(sha, b"").decode()
+            except UnicodeDecodeError:
+                fix = "Give its contents as UTF-8 text, or use a python, command or agent subject."
+                raise place.error(f"this model cannot be shown {name}, which is not text", fix) from None
 
 
 def _refuse_secrets(subject: SubjectSpec, given: Mapping[str, Any], place: Place) -> None:

@@ -16,6 +16,7 @@ from fairtrial.model.errors import FairtrialError, bad_input
 MOST_YAML_VALUES = 5_000_000
 MOST_YAML_CHARACTERS = 20_000_000
 MOST_DEPTH = 100
+_NO_FENCE = "Remove the lines that start with ```."
 
 
 class Bare(str):
@@ -71,6 +72,11 @@ def parse_yaml(text: str, name: object, first_line: int = 1) -> Any:
         where = f"{name}, line {mark.line + first_line}" if mark else name
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
         fix = 'Indent with spaces, and put text that contains ": " or starts with a symbol in quotes.'
+        if mark and text[mark.index :].startswith("```"):
+            fix = _NO_FENCE
+        elif spaced := re.search(r"^ *(?:[\w-]+:|-)?\u00a0", text, re.MULTILINE):
+            where = f"{name}, line {text.count(chr(10), 0, spaced.start()) + first_line}"
+            problem, fix = "it has a no-break space, as copied text may", "Type that space again."
         raise bad_input(where, f"this is not valid YAML ({problem})", fix) from None
 
 
@@ -167,7 +173,7 @@ def parse_json(text: str, name: object, first_line: int = 1) -> Any:
         raise bad_input(f"{name}, line {first_line}", problem, "Remove or complete it.") from None
     except RecursionError:
         raise too_deep(f"{name}, line {first_line}") from None
-    if _neststoo_deeply(value):
+    if _nests_too_deeply(value):
         raise too_deep(f"{name}, line {first_line}")
     return value
 
@@ -179,10 +185,16 @@ def json_error(error: json.JSONDecodeError, name: object, first_line: int = 1) -
         fix = "If the file was cut off, copy or export it again."
         return bad_input(where, "this is not valid JSON (it ends before its brackets close)", fix)
     fix = "Check the quotes, commas and brackets there."
+    if rest.startswith("```"):
+        fix = _NO_FENCE
+    elif rest.startswith(("#", "//", "/*")):
+        fix = "Remove the comment: JSON has none."
+    elif rest.startswith(("}", "]")) and error.doc[: error.pos].rstrip().endswith(","):
+        fix = "Remove the comma before the closing bracket."
     return bad_input(where, f"this is not valid JSON ({error.msg.removesuffix(' at')})", fix)
 
 
-def _neststoo_deeply(value: object) -> bool:
+def _nests_too_deeply(value: object) -> bool:
     level: list[Any] = [value] if type(value) in (dict, list) else []
     for _ in range(MOST_DEPTH):
         level = [

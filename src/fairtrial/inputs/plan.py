@@ -33,6 +33,10 @@ from fairtrial.model.plan import Plan, Rules
 from fairtrial.model.subjects import Router
 
 _MATERIAL = ("cases", "subject", "arms")
+# A fraction, a time, a date or a range.
+_SEVERAL_NUMBERS = re.compile(
+    r"\W*\d[\d.]*\s*[/:–-]\s*\d[\d./:–-]*\W*|\W*\d+(\.\d+)*\.\d{1,2}\.\d+\W*|.*\\d?frac.*"
+)
 
 
 class Loaded(NamedTuple):
@@ -142,6 +146,11 @@ def _check_case(case: Case, graders: tuple[GraderSpec, ...], sources: Sources, p
                 _check_pattern(str(case.expected), place)
             if isinstance(grader, Number) and not re.search(r"\d", own or str(case.expected)):
                 raise place.error(f'the key of the case "{case.id}" is not a number', "Use another grader.")
+            if isinstance(grader, Number) and _SEVERAL_NUMBERS.fullmatch(own or str(case.expected)):
+                raise place.error(
+                    f'the key of the case "{case.id}" is not one number, so only its end would be compared',
+                    "Write a fraction as a decimal; for a date or a time, use another grader.",
+                )
 
 
 def _check_router(plan: Plan, bank: Bank) -> None:
