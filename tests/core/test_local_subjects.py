@@ -3,7 +3,7 @@ import sys
 import time
 
 import pytest
-from support import CLAIM, codes
+from support import CLAIM, cli, codes, write_plan
 
 import fairtrial
 
@@ -109,3 +109,31 @@ def test_silence_about_skills_is_not_a_pass(tmp_path):
 def test_a_function_that_cannot_take_its_params_is_refused(tmp_path):
     with pytest.raises(fairtrial.FairtrialError, match="unexpected keyword argument 'mode'"):
         run(tmp_path, {"type": "python", "function": crash, "params": {"mode": 1}})
+
+
+def write_program(folder, answer, entry="import wording\ndef reply(text): return wording.ANSWER", below="."):
+    (folder / below).mkdir(parents=True, exist_ok=True)
+    (folder / "agent.py").write_text(entry)
+    (folder / below / "wording.py").write_text(f"ANSWER = {answer!r}")
+    return {"type": "python", "function": f"{folder}/agent.py:reply"}
+
+
+@pytest.mark.parametrize(
+    ("entry", "below"),
+    [
+        ("import wording\ndef reply(text): return wording.ANSWER", "."),
+        ("def reply(text):\n from wording import ANSWER\n return ANSWER", "."),
+        ("import sys\nsys.path.insert(0, __file__[:-8] + 'src')\nimport wording\nreply = str", "src"),
+    ],
+)
+def test_two_versions_of_a_module_are_not_mistaken_for_one(tmp_path, entry, below):
+    arms = {name: write_program(tmp_path / name, name, entry, below) for name in ("baseline", "candidate")}
+    plan = write_plan(tmp_path, [{"input": "a", "expected": "a"}], arms=arms, graders=[{"type": "exact"}])
+    done = cli("run", plan)
+    assert (done.returncode, '"wording"' in done.stderr, "type: command" in done.stderr) == (2, True, True)
+
+
+def test_a_second_run_in_one_process_uses_the_code_as_it_is_now(tmp_path):
+    for number, (folder, answer) in enumerate([("a", "one"), ("a", "two"), ("b", "six"), ("a", "two")]):
+        report = run(tmp_path / str(number), write_program(tmp_path / folder, answer))
+        assert report.attempts[0].output == answer

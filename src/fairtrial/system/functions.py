@@ -9,6 +9,7 @@ import queue
 import sys
 import threading
 import traceback
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -16,6 +17,7 @@ from typing import Any
 
 from fairtrial.model.errors import bad_input
 from fairtrial.model.value import digest
+from fairtrial.system.neighbours import neighbours
 
 AnyFunction = Callable[..., Any]
 
@@ -27,6 +29,7 @@ class Functions:
         self.root = root
         self.given = given or {}
         self._modules: dict[str, ModuleType] = {}
+        self._neighbours: dict[str, Path] = {}
 
     def load(self, reference: str) -> AnyFunction:
         if reference in self.given:
@@ -45,8 +48,10 @@ class Functions:
         path = self.root / source
         # As for a script, the file's neighbours can be imported.
         folder = str(path.parent if source.endswith(".py") else self.root)
-        if folder not in sys.path:
-            sys.path.insert(0, folder)
+        sys.path[:] = [folder, *(other for other in sys.path if other != folder)]
+        if source.endswith(".py"):
+            self._check_neighbours(source, [folder])
+        searched = Counter(sys.path)
         try:
             if not source.endswith(".py"):
                 return importlib.import_module(source)
@@ -60,7 +65,20 @@ class Functions:
             raise bad_input(
                 source, f"it could not be loaded ({describe(error)})", "Fix that first."
             ) from None
+        if added := list(Counter(sys.path) - searched):
+            self._check_neighbours(source, [*map(str, added), folder])
         return module
+
+    def _check_neighbours(self, source: str, folders: list[str]) -> None:
+        """Two versions of a program would otherwise both run the first one's modules, and look alike."""
+        for name, path in neighbours(self.root / source, folders).items():
+            if (other := self._neighbours.setdefault(name, path)) != path:
+                raise bad_input(
+                    source,
+                    f'it imports "{name}" from {path}, but this plan also imports it from {other}, '
+                    "and one Python process can hold only one of them",
+                    "Rename one, or run each version as its own process with type: command.",
+                )
 
 
 def describe(error: BaseException) -> str:
