@@ -11,7 +11,8 @@ from collections import Counter
 
 import pytest
 from chat_server import chat_server, completion
-from support import clean_environment, cli, write_plan
+from scripted_model import ScriptedModel, plan_of, steps
+from support import ROOT, clean_environment, cli, write_plan
 
 import fairtrial
 from fairtrial.store.artifacts import unpack_artifacts
@@ -150,6 +151,34 @@ def test_a_killed_client_resumes_and_keys_come_from_workers(cluster, plan, tmp_p
         )
         with pytest.raises(fairtrial.FairtrialError, match=r"On the worker .*NO_SUCH_KEY"):
             fairtrial.run(lacking, cluster=address)
+
+
+def test_an_agents_artifacts_come_back_and_can_be_graded_again(cluster, tmp_path):
+    address, _, spy = cluster
+    program = tmp_path / "claude"
+    fake = (ROOT / "tests/agents/fake_claude.py").read_text()
+    work = """
+Path("out").mkdir()
+Path("out/né w.bin").write_bytes(bytes(range(256)))
+Path("out/run.sh").write_text("#!/bin/sh\\necho made")
+Path("out/run.sh").chmod(0o755)
+"""
+    program.write_text(f"#!{sys.executable} -IS\n{fake}{work}")
+    program.chmod(0o755)
+    with ScriptedModel() as model:
+        subject = model.subject("claude-code", program=str(program), sandbox="off", api_key_env="WORKER_KEY")
+        plan = plan_of(
+            subject, [{"input": steps("say hello")}] * 4, graders=[{"type": "file", "path": "out/"}]
+        )
+        report = fairtrial.run(plan, tmp_path / "run", cluster=address)
+    assert (report.arms[0].passed, len({row.artifacts for row in report.attempts})) == (4, 4)
+    for row in report.attempts:
+        files = {path.name: path for path in (tmp_path / "run" / row.artifacts).rglob("*")}
+        assert files["né w.bin"].read_bytes() == bytes(range(256))
+        assert "total_cost_usd" in files["transcript.jsonl"].read_text()
+    assert not list(spy.rglob("run.sh"))
+    verifier = {"type": "command", "run": "out/run.sh | grep made", "files": []}
+    assert fairtrial.regrade(tmp_path / "run", plan | {"graders": [verifier]}).arms[0].passed == 4
 
 
 def test_a_local_cluster_agrees_with_no_cluster(plan):
