@@ -61,6 +61,7 @@ class _Display:
     def update(self, progress: Progress) -> None:
         if progress.notice:
             say(progress.notice)
+            return
         if not self._live and time.monotonic() - self._last_line < _SECONDS_BETWEEN_LOG_LINES:
             return
         phase = _PHASES.get(progress.phase, progress.phase)

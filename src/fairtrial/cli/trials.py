@@ -1,5 +1,6 @@
 """The commands that make, check, run and report a trial."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -38,7 +39,8 @@ def init(
     Example: fairtrial init openai --dir my-trial
     """
     plan = fairtrial.init(template, folder)
-    print(f"Wrote {plan} and its cases. Next:\n  fairtrial check {plan}\n  fairtrial run {plan}")
+    typed = shlex.quote(plan.as_posix())
+    print(f"Wrote {plan} and its cases. Next:\n  fairtrial check {typed}\n  fairtrial run {typed}")
 
 
 def check(

@@ -45,6 +45,10 @@ class Control:
         for record in earlier:
             self._note(record)
 
+    @property
+    def budget_lacks_a_price(self) -> bool:
+        return bool(self.plan.budget_usd) and not self._priced_calls
+
     def is_settled(self, slot: Slot) -> bool:
         """Whether a slot has its result: a graded answer or a failure."""
         attempt = self.attempts.get(slot)
@@ -121,6 +125,7 @@ class Control:
         if self.stop_reason is None or reason == "interrupted":
             self.stop_reason, self.stop_message = reason, message
             self._stopping.set()
+            self.first_reply.set()
 
     async def pause(self, seconds: float) -> None:
         """Wait, but no longer than the run goes on."""

@@ -11,6 +11,7 @@ from fairtrial.model.cases import Case
 from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Attempt, Grade
 from fairtrial.model.retries import retry_wait
+from fairtrial.model.subjects import Function
 from fairtrial.model.variants import subject_of
 from fairtrial.runner.control import Control
 from fairtrial.runner.grading import Grading
@@ -86,6 +87,10 @@ class LocalExecutor:
                 reply = await subject_of(self._subjects, arm).call(task)
             finally:
                 control.end_call(ticket, rate_limited=reply is not None and reply.rate_limited)
+            # A terminal's Ctrl-C also ends the programs that a function started, which is not its fault.
+            interrupted = control.stop_reason == "interrupted" and isinstance(arm.subject, Function)
+            if interrupted and reply.status == "failed":
+                reply = replace(reply, status="error", retry="later")
             attempt = Attempt(
                 phase=block.phase,
                 case=case.id,

@@ -109,12 +109,15 @@ class Trial:
 
         async def work(first: bool) -> None:
             if not first and not self.control.first_reply.is_set():
+                # A budget cannot count the calls in flight until one has shown what they cost.
+                patience = None if self.control.budget_lacks_a_price else _HEAD_START
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self.control.first_reply.wait(), _HEAD_START)
+                    await asyncio.wait_for(self.control.first_reply.wait(), patience)
             for block in queue:
                 if self.control.stop_reason:
                     return
                 await self._executor.run(block, self.control)
+                self.control.first_reply.set()
                 await asyncio.sleep(0)  # a subject that never waits would keep Ctrl-C from being heard
 
         async with asyncio.TaskGroup() as workers:

@@ -65,9 +65,10 @@ class ChatSubject:
         try:
             response, body = await self._post(msgspec.json.encode(request), limit)
         except TimeoutError:
-            return Reply(status="error", error=f"{self._host} gave no reply within {limit:g} s")
-        except (aiohttp.ClientError, OSError) as error:
-            return Reply(status="error", error=f"no reply from {self._host} ({self._quote(str(error))})")
+            error = f"{self._host} gave no reply within {limit:g} s (raise timeout if the model needs longer)"
+            return Reply(status="error", error=error)
+        except (aiohttp.ClientError, OSError) as cause:
+            return Reply(status="error", error=f"no reply from {self._host} ({self._quote(str(cause))})")
         if response.status != 200:
             return self._refusal(response, body)
         try:

@@ -13,6 +13,7 @@ from fairtrial.model.errors import FairtrialError, bad_input
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Attempt, Grade, Slot, Stopped
 from fairtrial.model.regrading import RegradingRecord
+from fairtrial.model.subjects import ChatModel
 from fairtrial.model.wording import listing
 from fairtrial.store.reading import PLAN_FILE, read_records, read_stored_plan
 from fairtrial.store.writing import is_unused, write_plan
@@ -92,6 +93,9 @@ def changes(stored: Plan, plan: Plan) -> list[str]:
     """What differs between a stored run's plan and this one, by file where that is known."""
     before, after = stored.substance(), plan.substance()
     old, new = before.pop("sources"), after.pop("sources")
+    # Over HTTP a timeout leaves a gap and never a fail, so a longer one changes no stored result.
+    if all(isinstance(arm.subject, ChatModel) for arm in plan.arms):
+        before["timeout"] = after["timeout"] = None
     files = [name for name in {**old, **new} if old.get(name) != new.get(name)]
     settings = [name for name in {**before, **after} if before.get(name) != after.get(name)]
     return files or settings or (["seed"] if plan.seed not in (None, stored.seed) else [])

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import marshal
 from collections.abc import AsyncIterator, Coroutine, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -19,6 +19,8 @@ from fairtrial.model.value import digest
 from fairtrial.model.variants import Roster
 from fairtrial.subjects import Materials, make_subject
 from fairtrial.system.functions import AnyFunction, Functions
+from fairtrial.system.neighbours import forget_stale
+from fairtrial.system.signals import pass_on_ctrl_c
 from fairtrial.workflows.judges import grader_of
 
 PathName = str | PathLike[str]
@@ -52,6 +54,7 @@ def load(source: PlanSource) -> Setup:
         path = Path(source)
         plan, contents = read_plan(path / "plan.yaml" if path.is_dir() else path)
     root = Path(plan.root)
+    forget_stale(root, plan.sources)
     return Setup(plan, Materials(root, Functions(root, given), plan.sources, contents))
 
 
@@ -106,11 +109,32 @@ def wait_for(work: Coroutine[Any, Any, _T]) -> _T:
         results.append(await work)
 
     if _in_event_loop():
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, keep_result()).result()
+        _run_on_thread(keep_result())
     else:
         asyncio.run(keep_result())
     return results[0]
+
+
+def _run_on_thread(work: Coroutine[Any, Any, None]) -> None:
+    """Ctrl-C lands on the waiting thread. Unless it is passed on, the calls go on being made and paid for."""
+    started: Future[asyncio.Task[None]] = Future()
+
+    async def announce() -> None:
+        started.set_result(task := asyncio.create_task(work))
+        await task
+
+    with ThreadPoolExecutor(1) as thread:
+        done = thread.submit(asyncio.run, announce())
+        while not done.done():
+            try:
+                wait([done])
+            except KeyboardInterrupt:
+                task = started.result()
+                if not pass_on_ctrl_c(task.get_loop()):
+                    with contextlib.suppress(RuntimeError):  # it has just ended
+                        task.get_loop().call_soon_threadsafe(task.cancel)
+                    raise
+        done.result()
 
 
 def _in_event_loop() -> bool:

@@ -18,6 +18,7 @@ from fairtrial.runner.control import RESUME, Control
 from fairtrial.store.reading import read_records
 from fairtrial.store.writing import locked, open_journal, write_atomically
 from fairtrial.workflows.checking import check_budget, preview
+from fairtrial.workflows.earlier import fresh_start_notice, reuse_notice
 from fairtrial.workflows.folders import (
     check_usable,
     default_folder,
@@ -68,6 +69,8 @@ def run(
     if out is None:
         home = home_of(setup.plan)
         out = latest_folder(*home) if extend else default_folder(setup.plan, *home, enrolment.may_resume)
+        if not out.exists():
+            _tell(on_progress, fresh_start_notice(setup.plan))
     if extend:
         setup = setup._replace(plan=extended(setup, Path(out)))
     enrolment.check(Path(out))
@@ -83,9 +86,17 @@ def run_setup(
 ) -> Report:
     """The one way in which every kind of trial is run."""
     stored = check_usable(folder, setup.plan)
-    if stored and len(setup.plan.earlier) <= len(stored.earlier) and not has_work_left(folder):
-        return report(folder)
+    if stored:
+        finished = len(setup.plan.earlier) <= len(stored.earlier) and not has_work_left(folder)
+        _tell(on_progress, reuse_notice(folder, setup.plan, finished=finished))
+        if finished:
+            return report(folder)
     return wait_for(_run(setup, folder, approve, on_progress, enrolment))
+
+
+def _tell(on_progress: OnProgress | None, notice: str | None) -> None:
+    if on_progress and notice:
+        on_progress(Progress(phase="screen", done=0, total=0, spent_usd=None, notice=notice))
 
 
 async def _run(
