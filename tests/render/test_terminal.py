@@ -101,6 +101,7 @@ def test_help_has_an_example_that_uses_real_options(path):
     text = CliRunner().invoke(app, [*path, "--help"]).output
     example = re.search(r"Examples?:\s+(fairtrial .*?)\n\n", text, re.DOTALL)
     assert example and " ".join(example[1].split()).startswith(" ".join(("fairtrial", *path)))
+    assert not re.search(r"Usage:.*[{}]|<(str|path|list)", text)
     for word in shlex.split(example[1]):
         assert not re.fullmatch(r"--[a-z-]+", word) or word in text[example.end() :]
 

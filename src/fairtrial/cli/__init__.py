@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from fairtrial.cli import auditing, curve, registering, results, schema, skills, timing, trials
+from fairtrial.cli.helptext import PlainHelp
 from fairtrial.model.errors import FairtrialError
 from fairtrial.model.version import VERSION
 
@@ -19,6 +20,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+class _Bench(PlainHelp, timing.BenchCommand):
+    pass
+
 
 for command in (
     trials.demo,
@@ -39,7 +45,7 @@ for command in (
     curve.curve,
     schema.schema,
 ):
-    app.command(cls=timing.BenchCommand if command is timing.bench else None)(command)
+    app.command(cls=_Bench if command is timing.bench else PlainHelp)(command)
 # Left to itself, the list of commands cuts a long summary short instead of wrapping it.
 for entry in app.registered_commands:
     entry.short_help = (entry.callback.__doc__ or "").partition("\n")[0]

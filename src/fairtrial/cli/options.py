@@ -26,7 +26,12 @@ class Required(StrEnum):
     retire = "retire"
 
 
-FormatOption = Annotated[Format, typer.Option("--format", "-f", help="What to print on stdout.")]
+FormatOption = Annotated[
+    Format,
+    typer.Option(
+        "--format", "-f", metavar="FORMAT", help="terminal, json, markdown, html, junit or csv, on stdout."
+    ),
+]
 DetailsOption = Annotated[bool, typer.Option("--details", help="Show every case, skill and figure.")]
 OutOption = Annotated[
     Path | None,
@@ -37,7 +42,7 @@ RequireOption = Annotated[
     typer.Option(
         "--require",
         metavar="OUTCOME",
-        help="Exit 1 unless this is the outcome, and not provisional. Repeatable.",
+        help="Exit 1 unless this is the outcome, such as keep, and it is not provisional. Repeatable.",
     ),
 ]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before a paid run.")]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 
-def schema(name: Annotated[Literal["plan", "report"], typer.Argument(help="Which schema.")]) -> None:
+def schema(name: Annotated[Literal["plan", "report"], typer.Argument(help="plan or report.")]) -> None:
     """Print the JSON Schema of a plan file or of a report.
 
     Example: fairtrial schema plan > plan.schema.json

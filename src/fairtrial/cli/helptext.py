@@ -1,0 +1,26 @@
+"""Help that names a command's arguments as the manual does."""
+
+from typing import Any
+
+from typer.core import TyperArgument, TyperCommand
+
+
+class PlainHelp(TyperCommand):
+    """Typer would print `{CMD...}...` and `<list[str]>`, which say more of Python than of what to type."""
+
+    def _arguments(self) -> list[tuple[str, TyperArgument]]:
+        return [(p.metavar or (p.name or "").upper(), p) for p in self.params if isinstance(p, TyperArgument)]
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(name if p.required else f"[{name}]" for name, p in self._arguments())]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        arguments = [
+            (name, (p.help or "") + ("" if p.required or not p.default else f"  [default: {p.default}]"))
+            for name, p in self._arguments()
+        ]
+        options = [p.get_help_record(ctx) for p in self.get_params(ctx) if not isinstance(p, TyperArgument)]
+        for title, records in (("Arguments", arguments), ("Options", list(filter(None, options)))):
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records, col_max=24)
