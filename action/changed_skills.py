@@ -87,6 +87,9 @@ def try_skill(skill: Path, base: str, options: list[str], out: Path) -> Tried:
     command = ["skill", "--against", against, "--out", str(out), "--yes", *options, "--", str(skill)]
     done = subprocess.run([sys.executable, "-m", "fairtrial", *command], stderr=subprocess.PIPE, text=True)
     print(done.stderr, end="", flush=True)
+    if done.returncode < 0:
+        # As a shell counts it. A negative status would lose to another skill's 0, and pass the job.
+        return Tried(skill, 128 - done.returncode, f"Its trial was ended by signal {-done.returncode}.")
     if not (out / "report.json").is_file():
         return Tried(skill, done.returncode or 2, done.stderr.strip().rpartition("fairtrial: ")[2][-600:])
     report = fairtrial.report(out)

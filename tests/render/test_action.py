@@ -106,6 +106,14 @@ def test_a_library_is_one_trial(origin):
     assert "| skills |" in summary and "30 cases, 2 repeats" in summary, done.stdout
 
 
+def test_a_trial_that_is_killed_fails_the_job(origin):
+    write_skill(origin, "broken", "Bake sourdough bread at home.")
+    write_skill(origin, "no-evals", evals=False)
+    (origin / "subject.py").write_text("import os\nos.kill(os.getpid(), 9)\n")
+    done, summary, _ = run_action(origin, args="--agent python --set function=subject.py:answer")
+    assert done.returncode == 137 and "ended by signal 9" in summary, done.stdout
+
+
 def test_no_change_passes(origin):
     done, summary, _ = run_action(origin)
     assert done.returncode == 0 and "No skill has changed." in summary
