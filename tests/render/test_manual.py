@@ -60,6 +60,20 @@ def test_the_examples_run(page, tmp_path):
         folder = place.read_text().strip()
 
 
+def test_the_manual_lists_exactly_the_findings_that_the_source_can_make():
+    source = "\n".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    listed = set(
+        re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/findings.md").read_text("utf-8"), re.MULTILINE)
+    )
+    made = {
+        code
+        for value in re.findall(r'(?:\bcode=|\.warn\(\s*)("[^,\n]*)', source)
+        for code in re.findall(r'"([a-z-]+)"', value)
+    }
+    assert len(made) > 20 and made - listed == set()
+    assert [code for code in listed if f'"{code}"' not in source] == []
+
+
 def test_examples_are_read_whole(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("```console\n$ a \\\n  b\nout\n$ cat > f <<'END'\nx\nEND\n```\n```sh\n$ not run\n```\n")
