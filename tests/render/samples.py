@@ -115,7 +115,7 @@ def large(cases=5000, repeats=2, output="The total is 12.50 euros."):
     return report_of(votes, cases=bank, row={arm: PRICES[arm] | {"output": output} for arm in votes})
 
 
-def timed(names=("old", "new")):
+def timed(names=("old", "new"), pairs=20):
     chance = random.Random(0)
     arms = (Arm(name=names[0], role="baseline"), Arm(name=names[1], role="candidate"))
     rows = [
@@ -126,10 +126,10 @@ def timed(names=("old", "new")):
             block=pair,
             seconds=(0.8 if arm is arms[1] else 1) * chance.lognormvariate(0, 0.03),
         )
-        for pair in range(1, 21)
+        for pair in range(1, pairs + 1)
         for arm in chance.sample(arms, 2)
     ]
-    plan = Plan(claim="Times", cases=(Case(id="run"),), arms=arms, measure="timing", repeats=20)
+    plan = Plan(claim="Times", cases=(Case(id="run"),), arms=arms, measure="timing", repeats=pairs)
     return analyse_rows(plan, rows, ())
 
 

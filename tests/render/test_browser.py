@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from render.samples import HOSTILE, sample
 
 from fairtrial import format_report
+from fairtrial.model.audit import Audit, Flag
+from fairtrial.model.graders import Contains
 
 pytestmark = pytest.mark.full
 
@@ -96,7 +98,7 @@ def test_a_case_opens_by_keyboard_with_its_arms_side_by_side(visit, tmp_path):
     page.keyboard.press("Enter")
     assert page.inner_text("#case-title") == "c24"
     baseline, _, candidate = page.locator(".sides > section").all()
-    assert "12.50 euros" in baseline.inner_text() and "total (1)" in baseline.inner_text()
+    assert "12.50 euros" in baseline.inner_text() and "total: passed" in baseline.inner_text()
     assert "1250 euros" in candidate.inner_text() and "Repeat 1: failed" in candidate.inner_text()
     assert baseline.bounding_box()["y"] == candidate.bounding_box()["y"]
     assert page.locator(".answer-diff pre :is(del, ins)").all_text_contents() == ["12.50", "1250"]
@@ -107,7 +109,34 @@ def test_a_case_opens_by_keyboard_with_its_arms_side_by_side(visit, tmp_path):
     assert page.inner_text("#case-title") == ids(page)[1]
     page.keyboard.press("Escape")
     assert page.is_hidden("#case")
-    assert page.evaluate("document.activeElement.textContent") == "c24"
+    page.wait_for_selector(f"{ROWS}:nth-child(2) button:focus")
+
+
+def test_the_grid_is_one_stop_for_tab_and_the_arrows_move_in_it(visit):
+    page = visit(sample("large"))
+    page.focus("#filter-text")
+    page.keyboard.press("Tab")
+    for key in (*["PageDown"] * 11, "ArrowDown", "ArrowDown", "ArrowUp"):
+        page.keyboard.press(key)
+    assert page.evaluate("document.activeElement.textContent") == ids(page)[111]
+    page.keyboard.press("Tab")
+    assert page.locator("#votes :focus").count() == 0
+
+
+def test_an_open_case_says_what_each_arm_was_asked_for(visit):
+    report = sample("block")
+    cases = tuple(replace(case, checks=(Contains(value="euros", negate=True),)) for case in report.plan.cases)
+    *others, candidate = report.plan.arms
+    candidate = replace(candidate, cases=tuple(replace(case, expected="99.00") for case in cases))
+    flag = Flag(case="c24", field="answer", problem="absent", expected="99.00", nearest="99.O0")
+    audit = Audit(items=30, unanswerable=("c24",), share=1 / 30, fields={}, flags=(flag,))
+    page = visit(
+        replace(report, plan=replace(report.plan, cases=cases, arms=(*others, candidate)), audit=audit)
+    )
+    page.locator(f"{ROWS} button").first.click()
+    assert page.locator(".task pre").last.inner_text() == '12.50\nnot contains value: "euros"'
+    assert ["99.00" in side.text_content() for side in page.locator(".sides > section").all()] == [0, 0, 1]
+    assert 'lacks answer "99.00"; it shows "99.O0"' in page.inner_text("#case-body")
 
 
 def test_hostile_text_stays_text_even_without_the_content_policy(visit):

@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 import msgspec
 import pytest
 from markdown_it import MarkdownIt
-from render.samples import ORDINARY, sample
-from support import ROOT, write_plan
+from render.samples import ORDINARY, sample, timed
+from support import ROOT, report_of, write_plan
 
 import fairtrial
 from fairtrial import format_report
+from fairtrial.model.cases import Skill
 from fairtrial.model.wording import dollars, points_range
 
 FORMATS = ("terminal", "json", "markdown", "html", "junit", "csv")
@@ -151,6 +152,45 @@ def test_markdown_of_a_large_trial_fits_a_comment():
     assert "case-4999" in format_report(sample("large"), "markdown", details=True)
 
 
+def test_markdown_folds_the_tail_of_a_long_table():
+    in_view = re.sub(
+        r"<details>.*?</details>", "", format_report(sample("large"), "markdown"), flags=re.DOTALL
+    )
+    assert 0 < in_view.count("case-") <= 15
+
+
+def test_markdown_has_every_time_only_while_it_fits_a_comment():
+    assert format_report(timed(pairs=200), "markdown").count("| old |") > 200
+    assert len(format_report(timed(pairs=2000), "markdown").encode()) < 65_536
+
+
+@pytest.mark.parametrize("format", ["terminal", "markdown", "html", "junit"])
+def test_no_comparison_overrules_the_decision(format):
+    assert "better (this one decides)" in read(sample("keep"), format)
+    assert "in total" in read(sample("block"), format)
+    assert "not to be believed" in read(sample("invalid"), format)
+    assert "decides" not in read(sample("block"), format) + read(sample("invalid"), format)
+
+
+@pytest.mark.parametrize("format", ["markdown", "html", "junit"])
+def test_a_shared_report_shows_what_was_changed(format):
+    report, opening = sample("keep"), "A long opening. " * 100
+    skills = {
+        role: (Skill(name="pdf", description="Left alone.", body=f"{opening}Use {tool}."),)
+        for role, tool in (("baseline", "qpdf"), ("twin", "qpdf"), ("candidate", "pypdf"))
+    }
+    arms = tuple(msgspec.structs.replace(arm, skills=skills[arm.role]) for arm in report.plan.arms)
+    text = read(msgspec.structs.replace(report, plan=msgspec.structs.replace(report.plan, arms=arms)), format)
+    assert all(words in text for words in ("pdf: body", "Use qpdf.", "Use pypdf."))
+    assert "Left alone." not in text and "What was changed" not in read(report, format)
+
+
+def test_without_a_candidate_a_case_moves_when_any_arm_differs():
+    report = report_of({"baseline": ["11", "10"], "a": ["11", "01"], "b": ["00", "10"]})
+    assert [case.label for case in report.cases] == ["moved", "steady"]
+    assert "●● ●● ○○" in format_report(report)
+
+
 def test_the_page_names_nothing_to_fetch():
     page = format_report(sample("block"), "html")
     assert not re.findall(r"https?://|@import|url\(|\bsrc=", page)
@@ -164,6 +204,7 @@ def test_the_page_names_nothing_to_fetch():
             ["Twin: nothing was changed", "Cost against gain", "Votes passed", "flip when nothing changes"],
         ),
         ("hostile", ["Which skill took which requests"]),
+        ("retire", ["The gate", "90.0% to 100.0%, is where"]),
         ("timing", ["Every run, in order", "Time against old"]),
     ],
 )
@@ -207,6 +248,15 @@ def test_other_results_have_their_pictures(others):
 def test_a_failed_verification_fails_in_junit(others):
     assert "<failure" not in format_report(others["VERIFIED"], "junit")
     assert "<failure" in format_report(msgspec.structs.replace(others["VERIFIED"], verified=False), "junit")
+
+
+def test_a_ranking_is_drawn_with_the_places_that_each_arm_could_have(tmp_path):
+    rows = [
+        f"c{n},{arm},{int(n < passed)}" for arm, passed in (("a", 40), ("b", 39), ("c", 5)) for n in range(40)
+    ]
+    (tmp_path / "results.csv").write_text("\n".join(["case,arm,passed", *rows]))
+    text = read(fairtrial.compare(tmp_path / "results.csv"), "html")
+    assert "97.5% · place 1 to 2" in text and "12.5% · place 3" in text and "120 attempts" in text
 
 
 def test_the_manual_names_every_field():

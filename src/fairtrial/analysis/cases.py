@@ -10,8 +10,9 @@ from fairtrial.model.report import CaseResult
 
 def case_results(ledger: Ledger, retests: Retests | None) -> tuple[CaseResult, ...]:
     names = [arm.name for arm in ledger.arms]
-    other = ledger.candidate or ledger.twin
-    moved = np.abs(other.means - ledger.baseline.means) > 1e-9 if other else ledger.baseline.split
+    others = [ledger.candidate] if ledger.candidate else [a for a in ledger.arms if a is not ledger.baseline]
+    gaps = [np.abs(other.means - ledger.baseline.means) > 1e-9 for other in others]
+    moved = np.logical_or.reduce(gaps) if gaps else ledger.baseline.split
     narrow: dict[int, tuple[str, ...]] = {}
     for arm in ledger.arms:
         for index in np.flatnonzero(arm.majority & arm.split).tolist():

@@ -19,11 +19,15 @@ def format_report(report: Printable, format: str = "terminal", *, details: bool 
     if format == "terminal":
         return for_terminal(report, details=details)
     if format == "markdown":
-        from fairtrial.render.markdown import markdown
+        from fairtrial.render.markdown import MOST_BYTES, markdown
 
-        # Raw times always travel with their summary.
-        timed = isinstance(report, Report) and report.timing is not None
-        return markdown(sections_of(report), details=details or timed)
+        sections = sections_of(report)
+        # Raw times travel with their summary, as long as a comment can hold them.
+        if not details and isinstance(report, Report) and report.timing:
+            whole = markdown(sections, details=True)
+            if len(whole.encode()) <= MOST_BYTES:
+                return whole
+        return markdown(sections, details=details)
     if format == "html":
         from fairtrial.render.html import page
 

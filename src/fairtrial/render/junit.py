@@ -87,8 +87,6 @@ def _decision(report: object, sections: Sequence[Section]) -> _Test:
         result = None if report.verified else "failure"
     elif isinstance(report, Report) and report.timing and (gate := report.timing.gate):
         message, result = f"{message} {gate.text}", None if gate.met else "failure"
-    elif isinstance(report, Verification):
-        result = None if report.verified else "failure"
     else:
         result = None
     return _Test(getattr(report, "claim", "") or "result", result, message, text)

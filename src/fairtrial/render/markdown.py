@@ -10,6 +10,7 @@ from fairtrial.render.text import one_line
 MOST_BYTES = 60_000
 # Rows of a table and characters of a text, tried in turn until the report fits.
 _LIMITS = ((100, 4000), (30, 2000), (8, 800), (3, 400))
+_ROWS_IN_VIEW = 10
 
 # GitHub makes links, mentions and emoji of these even after a backslash, but never inside code.
 _LIVE = re.compile(r"://|www\.|@|#\d|\bGH-\d|:[a-z_+-][\w+-]*:|\$(?![\d.,]+\W*$)", re.IGNORECASE)
@@ -59,7 +60,7 @@ class _Page:
     def draw(self, sections: Sequence[Section]) -> str:
         blocks = []
         for section in sections:
-            body = [block for part in section.parts for block in self._part(part)]
+            body = [block for part in section.parts for block in self._part(part, section.detail)]
             if body and section.detail:
                 # Markdown is not read inside <summary>, so the title is escaped as HTML.
                 title = one_line(section.title).replace("&", "&amp;").replace("<", "&lt;") or "Details"
@@ -72,7 +73,7 @@ class _Page:
         most = self._most_characters
         return escape(text if most is None or len(text) <= most else text[:most] + "…")
 
-    def _part(self, part: Part) -> Iterator[str]:
+    def _part(self, part: Part, folded: bool) -> Iterator[str]:
         if isinstance(part, Headline):
             yield f"## {self._text(part.word)}"
             yield self._text(part.text)
@@ -84,15 +85,25 @@ class _Page:
                 for label, text in part.items
             )
         elif isinstance(part, Table):
-            yield from self._table(part)
+            yield from self._table(part, folded)
         else:
             drawing = "\n".join(map(one_line, part.lines))
             yield f"{_fence(drawing, 3)}text\n{drawing}\n{_fence(drawing, 3)}"
 
-    def _table(self, table: Table) -> Iterator[str]:
-        shown = table.rows[: self._most_rows]
-        lines = [[self._text(cell) for cell in row] for row in (table.headers, *shown)]
+    def _grid(self, table: Table, rows: Sequence[list[str]]) -> str:
+        lines = [[self._text(cell) for cell in row] for row in (table.headers, *rows)]
         lines.insert(1, [":--" if side == "l" else "--:" for side in table.align])
-        yield "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+        return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+    def _table(self, table: Table, folded: bool) -> Iterator[str]:
+        shown = table.rows[: self._most_rows]
+        # A comment shares its page with the discussion, so a long table shows only its head.
+        head = max(table.brief or len(shown), _ROWS_IN_VIEW)
+        if folded or self._most_rows is None or len(shown) <= head + 2:
+            yield self._grid(table, shown)
+        else:
+            yield self._grid(table, shown[:head])
+            yield f"<details><summary>{len(shown) - head:,} more rows</summary>"
+            yield from (self._grid(table, shown[head:]), "</details>")
         if len(shown) < len(table.rows):
             yield f"… and {len(table.rows) - len(shown):,} more; the HTML report has them all."

@@ -13,11 +13,12 @@ from string import Template
 from fairtrial.model.report import Report
 from fairtrial.model.version import VERSION
 from fairtrial.model.wording import count, dollars
-from fairtrial.render.document import Headline, Section
+from fairtrial.render.document import Headline, Part, Section
 from fairtrial.render.html.cards import card, lead_card
 from fairtrial.render.html.data import embedded_data
 from fairtrial.render.html.figures import figure
 from fairtrial.render.html.markup import Content, Markup, joined, tag
+from fairtrial.render.html.notes import notes_of
 from fairtrial.render.html.pictures import pictures_of
 
 _SCRIPTS = ("text.js", "case.js", "grid.js", "page.js")
@@ -26,6 +27,8 @@ _EVIDENCE = {"smoke": "smoke trial", "single-run": "single run", "repeated": "re
 _FIRST = ("sweep", "ranking", "differences")
 # These come after the grid of votes, whose first rows are the cases that moved.
 _AFTER_THE_GRID = ("noise", "skills", "moved", "closing")
+# The first card takes in the first two. The last is the terminal's stand-in for a picture and a table.
+_NO_CARD = ("registration", "changes", "timing-order")
 
 
 def _asset(name: str) -> Markup:
@@ -35,10 +38,15 @@ def _asset(name: str) -> Markup:
 def page(result: object, sections: Sequence[Section]) -> str:
     report = result if isinstance(result, Report) else None
     shown = [section for section in sections if section.parts]
-    headline, beside = Headline("Report", ""), []
+    headline = Headline("Report", "")
+    beside: list[Part] = []
     if shown and isinstance(first := shown[0].parts[0], Headline):
         headline, beside = first, shown.pop(0).parts[1:]
+    beside += [part for section in shown if section.key == "registration" for part in section.parts]
+    changes = next((section for section in shown if section.key == "changes"), None)
+    shown = [section for section in shown if section.key not in _NO_CARD]
     claim = "" if report and report.timing else getattr(result, "claim", "")
+    about = "Made from" if report and report.plan.imported else "The claim on trial"
     data = Markup(embedded_data(report)) if report and (report.cases or report.attempts) else None
     script = "\n".join(map(_asset, _SCRIPTS))
     buttons = {"download-csv": "Raw rows, CSV", "download-jsonl": "JSONL"} if data else {}
@@ -48,7 +56,13 @@ def page(result: object, sections: Sequence[Section]) -> str:
         "style": _asset("page.css"),
         "downloads": [tag("button", label, type="button", id=name) for name, label in buttons.items()],
         "cards": [
-            lead_card(headline, beside, claim, _badges(report) if report else []),
+            lead_card(
+                headline,
+                beside,
+                (about, claim) if claim else None,
+                changes,
+                _badges(report) if report else [],
+            ),
             _cards(result, shown),
         ],
         "version": VERSION,
@@ -70,13 +84,16 @@ def _cards(result: object, sections: list[Section]) -> Iterator[Content]:
     findings = [section for section in sections if section.key == "findings"]
     rest = [section for section in sections if section.detail or section.key in _AFTER_THE_GRID]
     results = [section for section in sections if section not in findings and section not in rest]
-    results.sort(key=lambda section: section.key not in _FIRST)
-    rest.sort(
-        key=lambda section: (section.key == "closing", section.detail and not pictures.get(section.key))
-    )
+    if isinstance(result, Report) and result.comparisons:
+        results.sort(key=lambda section: section.key not in _FIRST)
+    # A picture opens a folded section, unless it is only about the first arm of a ranking or a sweep.
+    aside = ("differences", "noise") if any(s.key == "differences" for s in rest) else ()
+    rest = [replace(s, detail=False) if pictures.get(s.key) and s.key not in aside else s for s in rest]
+    rest.sort(key=lambda section: (section.key == "closing", section.detail))
+    notes = notes_of(result)
 
     def drawn(group: list[Section]) -> Content:
-        return [card(section, pictures.pop(section.key, [])) for section in group]
+        return [card(s, pictures.pop(s.key, []), notes.get(s.key, "")) for s in group]
 
     yield drawn(findings)
     yield [tag("section.card", figure(picture)) for picture in loose]
@@ -88,7 +105,10 @@ def _cards(result: object, sections: list[Section]) -> Iterator[Content]:
 def _badges(report: Report) -> list[str]:
     badges = [count(len(report.cases), "case"), _EVIDENCE[report.evidence]] if report.cases else []
     if report.cost and report.cost.calls:
-        badges.append(count(report.cost.calls, "run" if report.timing else "call"))
+        if report.timing:
+            badges.append(count(sum(arm.runs for arm in report.timing.arms), "timed run"))
+        else:
+            badges.append(count(report.cost.calls, "attempt" if report.plan.imported else "call"))
         if report.cost.total_usd:
             badges.append(dollars(report.cost.total_usd))
     if report.registered:

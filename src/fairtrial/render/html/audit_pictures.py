@@ -15,6 +15,7 @@ def passes_by_answerability(report: Report) -> Iterator[Picture]:
     def bar(label: str, passes: Passes, shade: Shade) -> Bar:
         return tally_bar(label, Tally(passed=passes.passed, attempts=passes.attempts), shade)
 
+    twin = report.plan.arm("twin")
     if report.audit and report.audit.unanswerable and report.audit.arms:
         groups = [
             (
@@ -22,6 +23,7 @@ def passes_by_answerability(report: Report) -> Iterator[Picture]:
                 [bar("answerable", arm.answerable, "accent"), bar("unanswerable", arm.unanswerable, "bad")],
             )
             for arm in report.audit.arms
+            if twin is None or arm.name != twin.name
         ]
         caption = (
             "A case is unanswerable when its input no longer holds its answer. Failing it shows nothing."

@@ -1,38 +1,52 @@
 """Sections as the cards of the page."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from fairtrial.render.document import Drawing, Facts, Headline, Paragraph, Part, Section, Table
-from fairtrial.render.html.charts import Picture
+from fairtrial.render.html.charts import Picture, Ranges
 from fairtrial.render.html.figures import figure
 from fairtrial.render.html.markup import Content, Markup, joined, tag
 
 _SIGNS = {"good": "✓", "bad": "✕", "unsure": "?", "plain": "="}
 _MOST_ROWS, _ROWS_IN_VIEW, _LONGEST_UNWRAPPED = 1000, 12, 48
 # The pictures of these sections say what their tables say.
-_FOLDED_TABLES = ("noise", "skills")
+_FOLDED_TABLES = ("noise", "skills", "ranking", "trim", "sweep")
 
 
-def lead_card(headline: Headline, parts: Sequence[Part], claim: str, badges: Sequence[str]) -> Markup:
+def lead_card(
+    headline: Headline,
+    parts: Sequence[Part],
+    claim: tuple[str, str] | None,
+    changes: Section | None,
+    badges: Sequence[str],
+) -> Markup:
     return tag(
         f"section.card.lead.{headline.tone}",
         tag("h1", tag("span.sign", _SIGNS[headline.tone], aria_hidden="true"), headline.word),
         tag("p.reason", headline.text),
         map(_part, parts),
-        claim and tag("p.claim", tag("span", "The claim on trial"), claim),
+        claim and tag("p.claim", tag("span", claim[0]), claim[1]),
+        changes is not None
+        and tag("details.changes", tag("summary", changes.title), map(_part, changes.parts)),
         bool(badges) and tag("ul.badges", (tag("li", badge) for badge in badges)),
         id="decision",
     )
 
 
-def card(section: Section, pictures: Sequence[Picture]) -> Markup:
+def card(section: Section, pictures: Sequence[Picture], note: str = "") -> Markup:
     body: list[Content] = [figure(picture, section.title) for picture in pictures]
+    drawn = {row.label for picture in pictures if isinstance(picture, Ranges) for row in picture.rows}
     for part in section.parts:
         if pictures and isinstance(part, Table) and section.key in _FOLDED_TABLES:
             body.append(tag("details.folded", tag("summary", "As a table"), _part(part)))
+        elif isinstance(part, Facts) and section.key == "differences":
+            others = [item for item in part.items if item[0] not in drawn]
+            body.append(bool(others) and _part(replace(part, items=others)))
         elif not (pictures and isinstance(part, Drawing)):
             body.append(_part(part))
-    if section.detail and not pictures:
+    body.append(note and tag("p.quiet", note))
+    if section.detail:
         return tag(
             "details.card", tag("summary", tag("h2", section.title or "Details")), body, data_key=section.key
         )

@@ -70,6 +70,8 @@ class Range:
     interval: Interval | None
     shade: Shade = "plain"
     strong: bool = False
+    # In words, what the shade says.
+    note: str = ""
 
 
 @dataclass(frozen=True)

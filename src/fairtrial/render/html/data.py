@@ -1,6 +1,6 @@
 """The cases and raw rows that the page's script reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -9,12 +9,13 @@ import msgspec
 
 from fairtrial.model.cases import Case
 from fairtrial.model.report import Report, Row
+from fairtrial.model.wording import shorten
 from fairtrial.render.sections.cases import LABEL_ORDER, evidence
 from fairtrial.render.sections.scores import compared_arms
 
 # Characters, in all, of each kind of long text. Beyond these a page is too heavy to send to anyone.
 _MOST_OUTPUT, _MOST_INPUT, _MOST_DIFF = 8_000_000, 4_000_000, 2_000_000
-_LONGEST_DIFF = 40_000
+_LONGEST_DIFF, _LONGEST_CHECK = 40_000, 2000
 
 
 def embedded_data(report: Report) -> str:
@@ -32,6 +33,7 @@ def embedded_data(report: Report) -> str:
         "passAt": plan.pass_at,
         "cases": [(c.id, c.kind, c.group, c.label, c.votes, evidence(c)) for c in report.cases],
         "bank": _bank(plan.cases, _MOST_INPUT // (1 + len(banks))),
+        "absent": _absent(report),
         "armBanks": [(name, _bank(own, _MOST_INPUT // (1 + len(banks)))) for name, own in banks.items()],
         "rowCount": len(report.attempts),
         "fields": Row.__struct_fields__,
@@ -58,9 +60,30 @@ def _fitted(texts: list[str | None], most: int) -> tuple[list[str | None], bool]
 def _bank(cases: Sequence[Case], most: int) -> list[tuple[object, ...]]:
     inputs, _ = _fitted([case.input for case in cases], most)
     return [
-        (case.id, text, case.expected, case.skill, case.should_trigger)
+        (case.id, text, case.expected, case.skill, case.should_trigger, list(_checks(case)))
         for case, text in zip(cases, inputs, strict=True)
     ]
+
+
+def _checks(case: Case) -> Iterator[str]:
+    for check in case.checks:
+        settings = msgspec.to_builtins(check)
+        kind = ("not " if settings.pop("negate", False) else "") + settings.pop("type")
+        settings.pop("subject", None)
+        stated = (f"{name}: {msgspec.json.encode(value).decode()}" for name, value in settings.items())
+        yield shorten(f"{kind} {', '.join(stated)}", _LONGEST_CHECK)
+
+
+def _absent(report: Report) -> list[tuple[str, list[str]]]:
+    """Each unanswerable case, with what its input lacks."""
+    if report.audit is None:
+        return []
+    lacks: dict[str, list[str]] = {case: [] for case in report.audit.unanswerable}
+    for flag in report.audit.flags:
+        if flag.problem == "absent" and flag.case in lacks:
+            shows = f'; it shows "{shorten(flag.nearest)}"' if flag.nearest else ""
+            lacks[flag.case].append(f'The input lacks {flag.field} "{shorten(flag.expected)}"{shows}.')
+    return list(lacks.items())
 
 
 def _diffs(report: Report) -> list[tuple[str, str]]:

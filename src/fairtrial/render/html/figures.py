@@ -6,7 +6,7 @@ from fairtrial.render.html.charts import Bar, Bars, Picture, Plot, Range, Ranges
 from fairtrial.render.html.markup import Content, Markup, tag
 
 # As many as page.html defines. Further series are told apart by number.
-_SHAPES = 5
+SHAPES = 5
 
 
 def figure(picture: Picture, heading: str = "") -> Markup:
@@ -53,7 +53,7 @@ def _ranges(picture: Ranges) -> Content:
             "div.range.strong" if row.strong else "div.range",
             tag("span", row.label),
             tag(f"svg.{row.shade}", behind, marks, aria_hidden="true"),
-            tag("span.figure", row.text),
+            tag("span.figure", row.text, row.note and tag("small", row.note)),
         )
 
     ticks = [tag("text", label, x=f"{x}%", y=15) for x, label in axis.ticks]
@@ -78,10 +78,10 @@ def _bars(picture: Bars) -> Content:
 
 
 def _plot(plot: Plot) -> Content:
-    numbered = len(plot.series) > _SHAPES
+    numbered = len(plot.series) > SHAPES
     legend, drawn = [], list(_frame(plot))
     for index, series in enumerate(plot.series):
-        shape, number = index % _SHAPES, str(index + 1) if numbered else ""
+        shape, number = index % SHAPES, str(index + 1) if numbered else ""
         line = bool(series.line) and _level("curve", "50%")
         point = bool(series.points) and tag("use", href=f"#shape{shape}", x="50%", y="50%")
         sample = tag(f"svg.series{shape}", line, point, aria_hidden="true")

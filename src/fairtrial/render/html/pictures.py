@@ -8,6 +8,9 @@ from fairtrial.render.html import audit_pictures, score_pictures, time_pictures
 from fairtrial.render.html.charts import Picture
 
 _PICTURES = (
+    ("", score_pictures.gates),
+    ("ranking", score_pictures.ranking),
+    ("trim", score_pictures.reductions),
     ("differences", score_pictures.differences),
     ("arms", score_pictures.cost_against_gain),
     ("noise", score_pictures.passes_by_kind),

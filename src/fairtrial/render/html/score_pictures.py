@@ -5,13 +5,19 @@ from collections.abc import Iterator
 from fairtrial.model.report import ArmResult, Comparison, Report, SkillResult, Tally
 from fairtrial.model.wording import count, dollars, listing, percent, points, points_range
 from fairtrial.render.html.charts import Axis, Bar, Bars, Picture, Plot, Range, Ranges, Series, Shade
-from fairtrial.render.sections.scores import compared_arms, scope_label
+from fairtrial.render.html.figures import SHAPES
+from fairtrial.render.sections.scores import compared_arms, is_invalid, scope_label, verdict_in_words
 
 VERDICT_SHADES: dict[str, Shade] = {
     "better": "good",
     "worse": "bad",
     "equivalent": "accent",
     "inconclusive": "unsure",
+}
+_STANDINGS: dict[str, tuple[Shade, str]] = {
+    "needed": ("bad", "worse"),
+    "unclear": ("unsure", "unclear"),
+    "spare": ("accent", "no loss seen"),
 }
 _MOST_GROUPS = 12
 
@@ -20,10 +26,12 @@ def _signed(difference: float) -> str:
     return f"{round(difference * 100, 6):+g}" if difference else "0"
 
 
-def _range(label: str, comparison: Comparison, scope: str, shade: Shade, strong: bool = False) -> Range:
+def _range(
+    label: str, comparison: Comparison, scope: str, shade: Shade, note: str = "", strong: bool = False
+) -> Range:
     interval = next(interval for name, interval in comparison.intervals.items() if name == scope)
     text = f"{points(comparison.estimate)} ({points_range(interval)})"
-    return Range(label, text, comparison.estimate, interval, shade, strong)
+    return Range(label, text, comparison.estimate, interval, shade, strong, note)
 
 
 def differences(report: Report) -> Iterator[Picture]:
@@ -31,26 +39,84 @@ def differences(report: Report) -> Iterator[Picture]:
     for index, c in enumerate(report.comparisons):
         if c.metric != "score" or not c.interval:
             continue
-        shade = VERDICT_SHADES[c.verdict]
+        shade = "quiet" if is_invalid(report) else VERDICT_SHADES[c.verdict]
+        verdict = verdict_in_words(report, c)
         if index == 0 and c.p_adjusted is None:
             for scope in sorted(c.intervals, key=lambda scope: scope != c.scope):
-                decides = scope == c.scope
-                rows.append(_range(scope_label(c, scope), c, scope, shade if decides else "plain", decides))
+                if scope == c.scope:
+                    rows.append(_range(scope_label(c, scope), c, scope, shade, verdict, strong=True))
+                else:
+                    rows.append(_range(scope_label(c, scope), c, scope, "plain"))
         else:
-            rows.append(_range(f"{c.candidate} against {c.baseline}", c, c.scope, shade))
+            against = "" if c.baseline == report.arms[0].name else f" against {c.baseline}"
+            rows.append(_range(c.candidate + against, c, c.scope, shade, verdict))
     if report.noise and (twin := report.noise.twin) and twin.interval:
         rows.append(_range("Twin: nothing was changed", twin, twin.scope, "quiet"))
     if rows:
         margin = report.plan.margin
         ends = [end for row in rows for end in row.interval or ()]
-        caption = f"The shaded band is the margin: a change of under {margin * 100:g} points counts as none."
+        caption = (
+            f"Percentage points of score, against {report.arms[0].name}. A dot is what was measured, and its "
+            "line is where the true change could lie. The shaded band is the margin: a change of under "
+            f"{margin * 100:g} points is too small to matter."
+        )
         axis = Axis([-margin, margin, *ends], _signed, title="← worse · points · better →")
         yield Ranges("", caption, axis, rows, line=0.0, band=(-margin, margin))
+
+
+def gates(report: Report) -> Iterator[Picture]:
+    for gate in report.gates:
+        if gate.value is None or is_invalid(report):
+            continue
+        band = (gate.min or 0.0, 1.0 if gate.max is None else gate.max)
+        shade: Shade = "good" if gate.met else "bad"
+        row = Range(
+            gate.arm, f"{gate.value:.1%}", gate.value, None, shade, True, "met" if gate.met else "missed"
+        )
+        axis = Axis([0, 1], "{:.0%}".format, title="pass rate" if gate.metric == "pass_rate" else "score")
+        caption = f"The shaded band, {band[0]:.1%} to {band[1]:.1%}, is where the plan requires it to lie."
+        yield Ranges("The gate", caption, axis, [row], band=band)
+
+
+def ranking(report: Report) -> Iterator[Picture]:
+    if report.ranking is None:
+        return
+    rows = []
+    for place in report.ranking.places:
+        best, worst = place.rank_range
+        text = f"{place.mean:.1%} · place {best}" + (f" to {worst}" if worst != best else "")
+        rows.append(Range(place.arm, text, place.rank, (best, worst), "accent" if best == 1 else "quiet"))
+    axis = Axis([1, len(rows)], lambda place: f"{place:.0f}" if place else "", title="place", whole=True)
+    yield Ranges(
+        "", "A dot is the place by score; its line covers the places that it could have.", axis, rows, 1
+    )
+
+
+def reductions(report: Report) -> Iterator[Picture]:
+    if report.trim is None or not report.trim.reductions:
+        return
+    rows = [
+        Range(
+            f'Without "{r.section}"' if r.section else r.arm,
+            f"{points(r.estimate)} ({points_range(r.interval)})",
+            r.estimate,
+            r.interval,
+            _STANDINGS[r.standing][0],
+            note=f"{_STANDINGS[r.standing][1]}; {count(r.characters_saved, 'character')} saved",
+        )
+        for r in sorted(report.trim.reductions, key=lambda r: r.estimate)
+    ]
+    margin = report.plan.margin
+    ends = [end for row in rows for end in row.interval or ()]
+    axis = Axis([-margin, margin, *ends], _signed, title="← worse · points · better →")
+    yield Ranges("", "", axis, rows, line=0.0, band=(-margin, margin))
 
 
 def cost_against_gain(report: Report) -> Iterator[Picture]:
     arms = [arm for arm in report.arms if arm.mean is not None and arm.attempts]
     arms.sort(key=lambda arm: arm.role == "twin")
+    if len(arms) > SHAPES:  # the twin would sit on the baseline, and share a shape with another arm
+        arms = [arm for arm in arms if arm.role != "twin"]
     if len(arms) < 2 or arms[0].role != "baseline" or all(arm.role in ("baseline", "twin") for arm in arms):
         return
     if all(arm.cost_usd for arm in arms):
@@ -111,10 +177,12 @@ def noise_by_kind(report: Report) -> Iterator[Picture]:
         if floor.flips is not None:
             text = f"{floor.flips:,} of {floor.cases:,}"
             rows.append(Range(name, text, floor.flips, floor.expected_range, "plain", floor is noise))
-    if len(rows) < 2 and not noise.expected_range:
+    if not noise.expected_range and (len(rows) < 2 or not noise.flips):
         return
     ends = [end for row in rows for end in (row.estimate or 0, *(row.interval or ()))]
-    caption = "The dot is what was seen; the line is what chance alone would give."
+    caption = "A case flips when it passes in one run and fails in another."
+    if noise.expected_range:
+        caption += " The dot is what was seen; the line is what chance alone would give."
     axis = Axis([0, 1, *ends], "{:,.0f}".format, title="cases", whole=True)
     yield Ranges("Cases that flip when nothing changes", caption, axis, rows)
 
@@ -132,7 +200,7 @@ def skill_takers(report: Report) -> Iterator[Picture]:
     shown = (losers or asked)[:_MOST_GROUPS]
     if not shown:
         return
-    caption = "Of the requests meant for each skill." + _rest(len(losers or asked), "skill")
+    caption = "Each bar is the requests meant for one skill." + _rest(len(losers or asked), "skill")
     if losers and len(losers) < len(asked):
         caption += f" {count(len(asked) - len(losers), 'other skill')} lost none."
     legend: list[tuple[str, Shade]] = [

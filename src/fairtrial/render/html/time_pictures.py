@@ -6,16 +6,25 @@ from typing import TypeVar
 
 from fairtrial.model.curve import Curve
 from fairtrial.model.report import Report, Row
+from fairtrial.model.timing import TimedArm, Timing
 from fairtrial.model.wording import duration
 from fairtrial.render.html.charts import Axis, Picture, Plot, Point, Range, Ranges, Series
 from fairtrial.render.html.score_pictures import VERDICT_SHADES
+from fairtrial.render.sections.scores import is_invalid
 
 _T = TypeVar("_T")
 _MOST_POINTS = 400
+_VERDICTS = {"better": "faster", "worse": "slower"}
 
 
 def _thinned(items: Sequence[_T]) -> Sequence[_T]:
     return items[:: math.ceil(len(items) / _MOST_POINTS) or 1]
+
+
+def _twin_last(report: Report, timing: Timing) -> list[TimedArm]:
+    """The second series has the boldest colour, which belongs to the command on trial."""
+    twin = report.plan.arm("twin")
+    return sorted(timing.arms, key=lambda arm: twin is not None and arm.name == twin.name)
 
 
 def ratios(report: Report) -> Iterator[Picture]:
@@ -23,17 +32,21 @@ def ratios(report: Report) -> Iterator[Picture]:
     rows = []
     for c in report.comparisons if report.timing else ():
         if c.metric == "seconds" and (interval := c.interval):
-            text = f"×{c.estimate:.3g} (×{interval[0]:.3g} to ×{interval[1]:.3g})"
+            text = f"×{c.estimate:.3g} ({interval[0]:.3g} to {interval[1]:.3g})"
             if twin and c.candidate == twin.name:
                 rows.append(Range("Twin: nothing was changed", text, c.estimate, interval, "quiet"))
             else:
-                rows.append(Range(c.candidate, text, c.estimate, interval, VERDICT_SHADES[c.verdict], True))
+                shade = "quiet" if is_invalid(report) else VERDICT_SHADES[c.verdict]
+                note = "not to be believed" if is_invalid(report) else _VERDICTS.get(c.verdict, c.verdict)
+                rows.append(Range(c.candidate, text, c.estimate, interval, shade, True, note))
     if rows:
         margin = report.plan.margin
         band = (1 / (1 + margin), 1 + margin)
         ends = [end for row in rows for end in row.interval or ()]
         axis = Axis([*band, *ends], "×{:g}".format, title="← faster · slower →", log=True)
-        caption = f"The shaded band is the margin: a change of under {margin * 100:g}% counts as none."
+        caption = (
+            f"The shaded band is the margin: a change of under {margin * 100:g}% is too small to matter."
+        )
         yield Ranges(
             f"Time against {report.comparisons[0].baseline}, with 95% intervals",
             caption,
@@ -57,7 +70,7 @@ def runs_in_order(report: Report) -> Iterator[Picture]:
             (row, (place, row.seconds or 0))
         )
     shown = _thinned(list(blocks.values()))
-    points: dict[str, list[Point]] = {arm.name: [] for arm in report.timing.arms}
+    points: dict[str, list[Point]] = {arm.name: [] for arm in _twin_last(report, report.timing)}
     strokes: dict[str, list[tuple[Point, Point]]] = {name: [] for name in points}
     baseline, twin = next(iter(points), None), report.plan.arm("twin")
     for block in shown:
@@ -90,7 +103,7 @@ def distributions(report: Report) -> Iterator[Picture]:
     if report.timing is None or report.timing.axis is None:
         return
     (low, high), series = report.timing.axis, []
-    for arm in report.timing.arms:
+    for arm in _twin_last(report, report.timing):
         steps = len(arm.histogram)
         edges = [low * (high / low) ** (step / steps) for step in range(steps + 1)]
         tops = [

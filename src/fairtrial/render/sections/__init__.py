@@ -8,6 +8,7 @@ from fairtrial.render.document import Section
 from fairtrial.render.sections import audit, cases, imported, outcome, scores, standing
 from fairtrial.render.sections.agents import agents
 from fairtrial.render.sections.breakdown import breakdown, matrix
+from fairtrial.render.sections.changes import changes
 from fairtrial.render.sections.curve import curve_sections
 from fairtrial.render.sections.judge import judge
 from fairtrial.render.sections.looks import looks
@@ -38,6 +39,7 @@ _REPORT = (
     matrix,
     scores.reliability,
     cases.every_case,
+    changes,
     outcome.configuration,
     agents,
     outcome.closing,

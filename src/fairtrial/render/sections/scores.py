@@ -11,10 +11,15 @@ from fairtrial.render.sections.audit import unanswerable_share
 def arms(report: Report) -> Iterator[Section]:
     if not any(arm.cases for arm in report.arms):
         return
+    # With partial credit, the figure that a gate quotes is not the score.
+    gated = any(gate.metric == "pass_rate" for gate in report.gates) and any(
+        abs((arm.pass_rate or 0) - (arm.mean or 0)) > 1e-9 for arm in report.arms
+    )
     # A column is shown when some arm has something to say in it.
     columns: dict[str, Callable[[ArmResult], str | None]] = {
         "cases passed": lambda arm: f"{arm.majority_passed:,}/{arm.cases:,}",
         "split": lambda arm: f"{arm.split:,}",
+        "pass rate": lambda arm: f"{arm.pass_rate:.1%}" if gated and arm.pass_rate is not None else None,
         "score": lambda arm: None if arm.mean is None else f"{arm.mean:.1%}",
         "unanswerable": lambda arm: unanswerable_share(report, arm.name),
         "crashed": lambda arm: f"{arm.failed:,}" if arm.failed else None,
@@ -37,11 +42,11 @@ def differences(report: Report) -> Iterator[Section]:
             if comparison.metric != "seconds":
                 items.append((comparison.metric.capitalize(), ratio_in_words(comparison)))
         elif index == 0 and comparison.p_adjusted is None:
-            items += _deciding(comparison)
+            items += _deciding(report, comparison)
         else:
             interval = points_range(comparison.intervals[comparison.scope])
             against = f"against {comparison.baseline}: {points(comparison.estimate)} points ({interval})"
-            items.append((comparison.candidate, f"{against}, {comparison.verdict}"))
+            items.append((comparison.candidate, f"{against}, {verdict_in_words(report, comparison)}"))
     if report.noise and report.noise.cases:
         items.append(("Noise floor", noise_in_words(report.noise)))
     yield Section("differences", "Differences, with 95% intervals", [Facts(items)] if items else [])
@@ -53,12 +58,28 @@ def scope_label(comparison: Comparison, scope: str) -> str:
     return f"On groups like these {comparison.groups:,}" if comparison.groups else "On cases like them"
 
 
-def _deciding(comparison: Comparison) -> list[tuple[str, str]]:
+def is_invalid(report: Report) -> bool:
+    return any(finding.blocking for finding in report.findings)
+
+
+def verdict_in_words(report: Report, comparison: Comparison) -> str:
+    """A comparison must not seem to overrule the decision above it."""
+    if is_invalid(report):
+        return "not to be believed"
+    if comparison is not report.comparisons[0] or comparison.p_adjusted is not None:
+        return comparison.verdict
+    outcome = report.decision.outcome if report.decision else None
+    if outcome == "retire" or (outcome == "block" and comparison.verdict != "worse"):
+        return f"{comparison.verdict} in total"
+    return f"{comparison.verdict} (this one decides)"
+
+
+def _deciding(report: Report, comparison: Comparison) -> list[tuple[str, str]]:
     return [
         (
             scope_label(comparison, scope),
             f"{points(comparison.estimate)} points ({points_range(interval)})"
-            + (f", {comparison.verdict} (this one decides)" if scope == comparison.scope else ""),
+            + (f", {verdict_in_words(report, comparison)}" if scope == comparison.scope else ""),
         )
         for scope, interval in comparison.intervals.items()
     ]
@@ -88,7 +109,7 @@ def noise_in_words(noise: Noise) -> str:
         words += f"; expect {_expected(noise)}" + (
             "" if noise.basis == "twin" else " between majorities of three"
         )
-    elif noise.repeat_flips is not None:
+    elif noise.repeat_flips:
         words += f"; {noise.repeat_flips:.1f} on average between single repeats"
     return words
 

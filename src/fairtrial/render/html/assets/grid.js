@@ -5,11 +5,11 @@ const ROWS_AT_ONCE = 100;
 function caseButton(id, open) {
   const button = element("button", "link", id);
   button.type = "button";
-  button.addEventListener("click", open);
+  if (open) button.addEventListener("click", open);
   return button;
 }
 
-function startDialog(trial) {
+function startDialog(trial, onClose) {
   const dialog = byId("case");
   let list = [];
   let place = 0;
@@ -28,6 +28,7 @@ function startDialog(trial) {
   byId("case-previous").addEventListener("click", () => show(list, place - 1));
   byId("case-next").addEventListener("click", () => show(list, place + 1));
   byId("case-close").addEventListener("click", () => dialog.close());
+  dialog.addEventListener("close", () => onClose(list, place));
   dialog.addEventListener("keydown", (event) => {
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
     if (step && !event.altKey && !event.metaKey) show(list, place + step);
@@ -52,9 +53,9 @@ function startFilter(name, cases) {
 }
 
 function startGrid(trial) {
-  const show = startDialog(trial);
+  const show = startDialog(trial, (list, place) => list === matching && focusRow(place));
   const body = byId("grid").tBodies[0];
-  const hasNotes = trial.cases.some((item) => item.evidence);
+  const hasNotes = trial.cases.some((item) => item.evidence || item.absent);
   const headers = ["case", "label", ...trial.arms].map((name) => element("th", "", name));
   byId("grid").tHead.append(element("tr", "", headers, hasNotes && element("th", "note")));
   let matching = [];
@@ -67,11 +68,27 @@ function startGrid(trial) {
       element("td", "", caseButton(item.id, null), item.kind && element("small", "", item.kind), label()),
       element("td", "", label()),
       trial.arms.map((arm) => element("td", "", votes(item.votes.get(arm) ?? [], trial.passAt))),
-      hasNotes && element("td", "note prose", element("small", "", item.evidence)),
+      hasNotes && element("td", "note prose", element("small", "", [item.evidence, item.absent && "unanswerable"].filter(Boolean).join(", "))),
     );
     row.addEventListener("click", () => show(matching, index));
+    row.querySelector("button").tabIndex = index ? -1 : 0;
     return row;
   }
+  // The grid is one stop for Tab, which would otherwise have to pass thousands of rows to leave it.
+  function focusRow(index) {
+    if (!matching[index]) return;
+    while (body.rows.length <= index) drawMore();
+    body.querySelector('[tabindex="0"]').tabIndex = -1;
+    const button = body.rows[index].querySelector("button");
+    button.tabIndex = 0;
+    button.focus();
+  }
+  body.addEventListener("keydown", (event) => {
+    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -10, PageDown: 10, Home: -Infinity }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    focusRow(Math.min(Math.max(event.target.closest("tr").sectionRowIndex + step, 0), matching.length - 1));
+  });
   function drawMore() {
     const start = body.rows.length;
     body.append(...matching.slice(start, start + ROWS_AT_ONCE).map((item, offset) => rowView(item, start + offset)));
@@ -92,6 +109,8 @@ function startGrid(trial) {
   byId("more").addEventListener("click", drawMore);
   new IntersectionObserver((seen) => seen.at(-1).isIntersecting && drawMore(), { root: byId("grid-frame") }).observe(byId("more"));
   applyFilters();
+  const labels = new Set(trial.cases.map((item) => item.label));
+  byId("labels").append(...[...labels].map((label) => element("li", "", element("span", `label ${label}`, label), LABEL_WORDS[label])));
   linkCases(trial, show);
 }
 

@@ -2,10 +2,11 @@
 
 function readTrial(data) {
   const bankOf = (cases) =>
-    new Map(cases.map(([id, input, expected, skill, shouldTrigger]) => [id, { input, expected, skill, shouldTrigger }]));
+    new Map(cases.map(([id, input, expected, skill, shouldTrigger, checks]) => [id, { input, expected, skill, shouldTrigger, checks }]));
   const bank = bankOf(data.bank);
+  const absent = new Map(data.absent);
   const cases = data.cases.map(([id, kind, group, label, byArm, evidence]) => (
-    { id, kind, group, label, votes: new Map(Object.entries(byArm)), evidence, ...bank.get(id) }
+    { id, kind, group, label, votes: new Map(Object.entries(byArm)), evidence, absent: absent.get(id), ...bank.get(id) }
   ));
   const flawless = new Set(cases.filter((item) => [...item.votes.values()].flat().every((score) => voteOf(score, data.passAt) === "pass")));
   cases.sort((a, b) => data.labels.indexOf(a.label) - data.labels.indexOf(b.label) || flawless.has(a) - flawless.has(b));

@@ -47,6 +47,13 @@ function wordDiff(before, after) {
   return runs.map((run) => element(run.tag, "", run.text));
 }
 
+// A text with its changes marked, unless there are so many that it could no longer be read.
+function markedChanges(before, after) {
+  const runs = wordDiff(before, after);
+  const same = runs.filter((run) => run.tagName === "SPAN").reduce((sum, run) => sum + run.textContent.length, 0);
+  return same > 0.8 * Math.min(before.length, after.length) ? runs : after;
+}
+
 function patch(text) {
   const tagOf = (line) => (/^\+(?!\+\+)/.test(line) ? "ins" : /^-(?!--)/.test(line) ? "del" : "span");
   return block("patch", text.split("\n").map((line) => element(tagOf(line), "", line + "\n")));

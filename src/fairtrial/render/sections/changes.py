@@ -1,0 +1,59 @@
+"""What the candidate was given that the baseline was not, for a reader who has not seen the plan."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from fairtrial.model.plan import Arm
+from fairtrial.model.report import Report
+from fairtrial.model.wording import shorten
+from fairtrial.render.document import Section, Table
+
+_LONGEST, _CONTEXT = 400, 60
+
+
+def changes(report: Report) -> Iterator[Section]:
+    baseline, candidate = report.plan.arm("baseline"), report.plan.arm("candidate")
+    if baseline is None or candidate is None:
+        return
+    before, after = _given(baseline), _given(candidate)
+    rows = [
+        [name, *_excerpts(before.get(name), after.get(name))]
+        for name in {**before, **after}
+        if before.get(name) != after.get(name)
+    ]
+    if report.plan.cases_of(baseline) != report.plan.cases_of(candidate):
+        rows.append(["cases", "one version", "another version"])
+    if rows:
+        table = Table(["", baseline.name, candidate.name], rows, "lll")
+        yield Section("changes", "What was changed", [table], detail=True)
+
+
+def _given(arm: Arm) -> dict[str, str]:
+    settings: dict[str, object] = {}
+    for name, value in (msgspec.to_builtins(arm.subject) or {}).items():
+        if name == "params":
+            settings |= {f"params.{key}": item for key, item in value.items()}
+        elif name not in ("skills", "price", "api_key_env"):
+            settings[name] = value
+    for skill in arm.skills:
+        files = ", ".join(f"{path} ({sha[:6]})" for path, sha in skill.files.items() if path != "SKILL.md")
+        parts = {
+            "description": skill.description,
+            "front matter": skill.other_fields,
+            "body": skill.body,
+            "files": files,
+        }
+        settings |= {f"{skill.name}: {part}": text for part, text in parts.items() if text}
+    return {
+        name: value if isinstance(value, str) else msgspec.json.encode(value).decode()
+        for name, value in settings.items()
+    }
+
+
+def _excerpts(before: str | None, after: str | None) -> list[str]:
+    """Long texts are shown from just before the place where they part."""
+    whole = [before or "", after or ""]
+    shared = next((at for at, (a, b) in enumerate(zip(*whole, strict=False)) if a != b), min(map(len, whole)))
+    start = max(shared - _CONTEXT, 0) if max(map(len, whole)) > _LONGEST else 0
+    return [shorten("…" * bool(start) + text[start:], _LONGEST) or "(none)" for text in whole]
