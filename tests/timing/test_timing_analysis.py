@@ -14,6 +14,7 @@ from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.report import Row
 from fairtrial.model.timing import TIMED_OUT, Hooks, TimingRules
 from fairtrial.runner.timing import timing_blocks
+from fairtrial.stats.standouts import standouts
 
 
 def plan_of(names, repeats, cases=1, **settings):
@@ -233,3 +234,41 @@ def test_the_warm_up_settles_the_number_of_pairs(seconds, prepare, pairs):
     plan = plan_of("ab", 300, timing=TimingRules(sized_by_warmup=True, hooks={"a": Hooks(prepare=prepare)}))
     warm = [Row(case="c0", arm=arm, repeat=1, phase="warmup", seconds=seconds) for arm in "ab"]
     assert planned_repeats(plan, [*warm, Row(case="c0", arm="a", repeat=1, seconds=1e3)]) == pairs
+
+
+def by_input(ratios, repeats, spread=0.01, seed=0, **settings):
+    size = len(ratios) * repeats
+    times = {
+        "a": noisy(1, size, spread, seed),
+        "b": noisy(2, size, spread, seed) / 2 * np.tile(ratios, repeats),
+    }
+    return timed(times, cases=len(ratios), timing=TimingRules(fail_if_slower=5), **settings)
+
+
+@pytest.mark.parametrize(("ratios", "repeats"), [([2, 0.5], 30), ([1, 1, 1, 1, 10], 6), ([1] * 14 + [20], 2)])
+def test_inputs_that_differ_are_not_called_equivalent(ratios, repeats):
+    report = by_input(ratios, repeats)
+    assert report.comparisons[0].verdict in ("inconclusive", "worse")
+    said = [report.timing.statements[0].text, *(finding.message for finding in report.findings)]
+    assert f'is slower on "c{ratios.index(max(ratios))}"' in " ".join(said)
+    assert not report.timing.gate.met
+
+
+def test_an_input_that_goes_against_the_winner_is_named():
+    report = by_input([0.5] * 11 + [1.5], 4)
+    assert (report.comparisons[0].verdict, codes(report)) == ("better", ["inputs-disagree"])
+    assert 'slower on "c11"' in report.findings[0].message
+    assert report.timing.gate.met
+    assert codes(by_input([0.5] * 12, 4)) == []
+    assert not by_input([0.5] * 11 + [50], 4).timing.gate.met
+
+
+@pytest.mark.parametrize(("inputs", "repeats"), [(2, 30), (15, 2), (10, 6)])
+def test_noise_seldom_singles_out_an_input(inputs, repeats):
+    chance, group = np.random.default_rng(1), np.repeat(np.arange(inputs), repeats)
+
+    def logs():
+        spikes = chance.exponential(0.5, len(group)) * (chance.random(len(group)) < 0.05)
+        return chance.normal(0, 0.05, len(group)) + spikes
+
+    assert sum(bool(standouts(logs() - logs(), group, 0.05)) for _ in range(500)) <= 10

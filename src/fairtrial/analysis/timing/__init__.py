@@ -26,6 +26,7 @@ def with_timings(report: Report, ledger: Ledger, stop: Stopped | None) -> Report
         *checks.not_interleaved(timings),
         *checks.failed_runs(timings),
         *outputs.findings(),
+        *checks.disagreeing_inputs(timings, reached.comparisons),
         *drifted,
         *checks.counted_first_runs(timings),
     ]
@@ -48,7 +49,7 @@ def with_timings(report: Report, ledger: Ledger, stop: Stopped | None) -> Report
         planned_pairs=None if plan.imported else reached.planned * len(plan.cases),
         pairs=min(len(runs.rows) for runs in timings.arms) if timings.interleaved else None,
         stopped_early=reached.over and reached.due < reached.planned,
-        gate=None if allowed is None else words.slowdown_gate(allowed, reached.comparisons),
+        gate=None if allowed is None else words.slowdown_gate(timings, allowed, reached.comparisons),
     )
     return replace(
         report,

@@ -1,17 +1,17 @@
 """Checks of a timing trial's instrument. docs/findings.md gives each one's trigger."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fairtrial.analysis.checks import MOST_MISSING
 from fairtrial.analysis.timing.contrasts import Runs, Timings
 from fairtrial.analysis.timing.course import Standing
-from fairtrial.analysis.timing.words import named
+from fairtrial.analysis.timing.words import by_input, named
 from fairtrial.model.findings import Finding
 from fairtrial.model.records import Stopped
-from fairtrial.model.report import Row
+from fairtrial.model.report import Comparison, Row
 from fairtrial.model.wording import change, count, listing, shorten
 from fairtrial.stats.normal import FEWEST_UNITS
 from fairtrial.stats.unpaired import rank_sum_p
@@ -19,6 +19,7 @@ from fairtrial.stats.unpaired import rank_sum_p
 _NOTABLE_DRIFT = 1.15
 _DRIFT_ALPHA = 0.001
 _NOTABLE_FIRST_RUN = 1.5
+_FAR_SLOWER = 2.0
 
 
 def missing_runs(timings: Timings, standing: Standing, stop: Stopped | None) -> Iterator[Finding]:
@@ -62,6 +63,26 @@ def failed_runs(timings: Timings) -> Iterator[Finding]:
         else:
             continue
         yield Finding(code="runs-failed", message=message)
+
+
+def disagreeing_inputs(timings: Timings, comparisons: Sequence[Comparison]) -> Iterator[Finding]:
+    """Inputs that go against a winner, or are far slower than the rest. With no winner, the verdict itself names them."""
+    for comparison in comparisons:
+        if comparison.verdict not in ("better", "worse"):
+            continue
+        arm, faster = comparison.candidate, comparison.verdict == "better"
+        ratios = timings.inputs_beyond(arm, timings.plan.margin)
+        against = {
+            case: ratio
+            for case, ratio in ratios.items()
+            if (ratio > 1) == faster or (not faster and ratio >= _FAR_SLOWER * comparison.estimate)
+        }
+        if against:
+            yield Finding(
+                code="inputs-disagree",
+                message=f"The verdict is about the typical input, but {named(arm)} is {by_input(against)}. All "
+                f"inputs together take {change(timings.total_ratio(arm))} time. Choose by the inputs that matter most.",
+            )
 
 
 class Outputs:

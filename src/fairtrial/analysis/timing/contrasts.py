@@ -15,8 +15,9 @@ from fairtrial.model.value import Interval
 from fairtrial.stats import crossover
 from fairtrial.stats.difference import group_means
 from fairtrial.stats.multiple import holm
-from fairtrial.stats.normal import ALPHA, FEWEST_UNITS, Floats
+from fairtrial.stats.normal import ALPHA, FEWEST_UNITS, Floats, Ints
 from fairtrial.stats.ratio import Shift, typical_shift
+from fairtrial.stats.standouts import standouts
 from fairtrial.stats.unpaired import welch_shift
 
 # Stands for "no limit" in an interval, since JSON has no infinity.
@@ -85,6 +86,10 @@ class Timings:
         interval = None
         if shift.interval and min(base.seconds.min(), other.seconds.min()) > 0:
             interval = (_ratio(shift.interval[0]), _ratio(shift.interval[1]))
+        verdict = _verdict(interval, self.plan.margin, self.interleaved)
+        # Gains and losses can cancel in the typical ratio, and then time does decide something.
+        if verdict == "equivalent" and self.inputs_beyond(other.name, self.plan.margin, up_to):
+            verdict = "inconclusive"
         return Comparison(
             baseline=base.name,
             candidate=other.name,
@@ -92,24 +97,49 @@ class Timings:
             estimate=_ratio(shift.value),
             intervals={scope: interval} if interval else {},
             scope=scope,
-            verdict=_verdict(interval, self.plan.margin, self.interleaved),
+            verdict=verdict,
             count=units,
             groups=cases,
             p_value=shift.p_value if interval else None,
         )
+
+    def named(self, arm: str) -> Runs:
+        return next(runs for runs in self.arms if runs.name == arm)
+
+    def inputs_beyond(self, arm: str, share: float, up_to: float = math.inf) -> dict[str, float]:
+        """The ratio on each input where the arm is shown to differ by more than this share, slowest first."""
+        if not self.interleaved or len(self.plan.cases) < 2:
+            return {}
+        base, other = self.baseline, self.named(arm)
+        first, second = _pairs(base, other, up_to)
+        found = standouts(other.logs[second] - base.logs[first], base.case[first], math.log1p(share))
+        ordered = sorted(found, key=lambda case: -found[case])
+        return {self.plan.cases[case].id: _ratio(found[case]) for case in ordered}
+
+    def total_ratio(self, arm: str) -> float:
+        """The time for one run of every input, over the baseline's."""
+        both = (self.baseline, self.named(arm))
+        shared = sorted(both[0].by_case.keys() & both[1].by_case.keys())
+        before, after = (sum(np.median(runs.seconds[runs.by_case[c]]) for c in shared) for runs in both)
+        return float(after / max(before, _SHORTEST))
 
 
 # The shift in log time, how many pairs or runs it rests on, and how many cases if they were the unit.
 _Found = tuple[Shift, int, int | None]
 
 
-def _paired(base: Runs, other: Runs, alpha: float, up_to: float) -> _Found | None:
+def _pairs(base: Runs, other: Runs, up_to: float) -> tuple[Ints, Ints]:
+    """Where each pair is in either arm, by case and then in run order."""
     width = max(base.block.max(initial=0), other.block.max(initial=0)) + 1
     _, first, second = np.intersect1d(
         base.case * width + base.block, other.case * width + other.block, return_indices=True
     )
     due = base.repeat[first] <= up_to
-    first, second = first[due], second[due]
+    return first[due], second[due]
+
+
+def _paired(base: Runs, other: Runs, alpha: float, up_to: float) -> _Found | None:
+    first, second = _pairs(base, other, up_to)
     if not len(first):
         return None
     case, logs = base.case[first], other.logs[second] - base.logs[first]

@@ -1,12 +1,12 @@
 """Timing comparisons in plain words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fairtrial.analysis.timing.contrasts import UNBOUNDED, Timings
 from fairtrial.model.report import Comparison
 from fairtrial.model.timing import SlowdownGate, Statement, TimedArm
-from fairtrial.model.wording import count, duration, shorten
+from fairtrial.model.wording import count, duration, listing, shorten
 from fairtrial.stats.normal import FEWEST_UNITS
 
 _MOST_PAIRS_ADVISED = 10_000
@@ -45,6 +45,16 @@ def _size(ratio: float) -> str:
     return f"takes {share:.{0 if share >= 0.095 else 1}%} {'more' if ratio > 1 else 'less'} time than"
 
 
+def by_input(ratios: Mapping[str, float]) -> str:
+    slower = [case for case, ratio in ratios.items() if ratio > 1]
+    faster = [case for case in reversed(list(ratios)) if ratios[case] < 1]
+    return ", and ".join(
+        f"{word} on {listing([f'{named(case)} (×{_figure(ratios[case])})' for case in cases])}"
+        for word, cases in (("slower", slower), ("faster", faster))
+        if cases
+    )
+
+
 def statement(timings: Timings, comparison: Comparison) -> Statement:
     arm, margin = comparison.candidate, f"{timings.plan.margin * 100:g}%"
     rival, base, figures = named(arm), named(comparison.baseline), ratio_words(comparison)
@@ -54,6 +64,12 @@ def statement(timings: Timings, comparison: Comparison) -> Statement:
     if comparison.verdict == "equivalent":
         text = f"{rival} is within {margin} of {base} ({figures}): time does not decide this."
         return Statement(arm=arm, word="equivalent", text=text)
+    if odd := timings.inputs_beyond(arm, timings.plan.margin):
+        text = (
+            f"It depends on the input. Against {base}, {rival} is {by_input(odd)}. The typical input shows no "
+            f"clear difference ({figures}). Time the inputs that matter most by themselves."
+        )
+        return Statement(arm=arm, word="cannot tell yet", text=text)
     text = f"{rival} may be faster or slower than {base}"
     if comparison.interval and not comparison.interval[0] <= 1 <= comparison.interval[1]:
         text = f"{rival} differs from {base} by too little to rule out drift"
@@ -99,7 +115,7 @@ def measured(arm: TimedArm, cases: int) -> Statement:
     return Statement(arm=arm.name, word="measured", text=f"{text} There is nothing to compare it with.")
 
 
-def slowdown_gate(percent: float, comparisons: Sequence[Comparison]) -> SlowdownGate:
+def slowdown_gate(timings: Timings, percent: float, comparisons: Sequence[Comparison]) -> SlowdownGate:
     """Missed by an arm that is shown to be slower, and estimated to be slower by more than `percent`."""
     limit, allowed = 1 + percent / 100, f"the {percent:g}% allowed"
     if not comparisons or any(c.interval is None for c in comparisons):
@@ -108,6 +124,19 @@ def slowdown_gate(percent: float, comparisons: Sequence[Comparison]) -> Slowdown
     if slow := [c for c, (low, _) in intervals if low > 1 and c.estimate > limit]:
         text = f"{named(slow[0].candidate)} is slower by more than {allowed}"
         return SlowdownGate(percent=percent, met=False, text=text)
+    slow_inputs = {
+        c.candidate: ratios
+        for c in comparisons
+        if (ratios := {k: r for k, r in timings.inputs_beyond(c.candidate, percent / 100).items() if r > 1})
+    }
+    if slow_inputs:
+        arm = max(slow_inputs, key=timings.total_ratio)
+        total = timings.total_ratio(arm)
+        text = (
+            f"{named(arm)} is {by_input(slow_inputs[arm])}, {'and' if total > limit else 'but'} all inputs together "
+            f"take ×{_figure(total)} the time, {'beyond' if total > limit else 'within'} {allowed}"
+        )
+        return SlowdownGate(percent=percent, met=total <= limit, text=text)
     if any(high > limit for _, (_, high) in intervals):
         return SlowdownGate(
             percent=percent, met=True, text=f"more than {allowed} is not shown, nor ruled out"
