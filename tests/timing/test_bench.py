@@ -93,6 +93,49 @@ def test_inputs_stay_text(shell):
     assert fill(r"echo \' {input}", "a b") == r"echo \' 'a b'"
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        'printf %s "$(printf %s {input})"',
+        'printf %s "$(printf %s "{input}")"',
+        "printf %s \"$( (printf %s '{input}') )\"",
+        'printf %s "$(true){input}"',
+        ': "(" \\" "$((1 + 2))"; printf %s {input}',
+    ],
+)
+def test_inputs_stay_text_within_a_substitution(command):
+    values = ["a  b", "$HOME", "it's (so"]
+    report = fairtrial.bench(command, inputs=values, pairs=1, warmup=0)
+    assert sorted(row.output for row in report.attempts) == sorted(values)
+
+
+def test_a_program_that_another_shell_misses_is_the_commands_own_business():
+    Path("try.sh").write_text("\n\nno-such-program-here\n")
+    assert (
+        fairtrial.bench("/bin/sh -c no-such-program-here; sh try.sh; true", pairs=1).timing.arms[0].failed
+        == 0
+    )
+
+
+def test_a_gate_needs_something_to_compare():
+    with pytest.raises(fairtrial.FairtrialError, match="one command"):
+        fairtrial.bench("true", twin=True, fail_if_slower=5)
+
+
+def test_a_python_that_cannot_spawn_into_a_session_still_times_and_ends_commands(monkeypatch):
+    spawn = os.posix_spawnp
+
+    def without_setsid(*arguments, setsid=False, **options):
+        if setsid:
+            raise NotImplementedError
+        return spawn(*arguments, **options)
+
+    monkeypatch.setattr(os, "posix_spawnp", without_setsid)
+    assert fairtrial.bench("echo hi", pairs=1).attempts[-1].output == "hi\n"
+    with pytest.raises(fairtrial.FairtrialError, match="ran out of time"):
+        fairtrial.bench("sleep 600 | cat", timeout=0.2)
+
+
 def test_inputs_from_a_file_go_to_stdin_and_name_the_one_that_differs():
     Path("queries.txt").write_bytes(b"\xef\xbb\xbfone\r\n\r\ntwo\r\none\r\n")
     report = fairtrial.bench("cat", "sed s/two/2/", inputs="queries.txt", pairs=2)
@@ -142,6 +185,9 @@ def test_systems_without_a_posix_shell_still_time_commands():
         ("kill -9 $$", {}, "signal 9"),
         ("no-such-program-here", {"ignore_failure": True}, "not found"),
         ("no-such-program-here", {"shell": None}, "no such program"),
+        ("echo | no-such-program-here | cat", {}, "part of it was not found\n.*no-such-program-here"),
+        (lambda: (x for x in "lazy"), {}, "returns a generator.*list"),
+        ("cat", {"inputs": ["a"], "stdin": __file__}, "no command would get them"),
         ("./missing", {"shell": None}, "not found"),
         ("true", {"shell": "no-such-shell"}, "no such program"),
         ("sleep 60", {"timeout": 0.5}, "ran out of time"),
@@ -243,7 +289,7 @@ def test_the_command_line_gates_and_exports():
         "-w",
         1,
         "--fail-if-slower",
-        10,
+        "10%",
         "--export-json",
         "t.json",
         "--export-markdown",

@@ -31,6 +31,13 @@ class BenchCommand(TyperCommand):
         return super().parse_args(ctx, joined)
 
 
+def _percent(text: str) -> float:
+    try:
+        return float(text.removesuffix("%"))
+    except ValueError:
+        raise typer.BadParameter("give a percentage, such as 5.") from None
+
+
 def bench(
     commands: Annotated[list[str], typer.Argument(metavar="CMD...", help="The first is the baseline.")],
     pairs: Annotated[
@@ -108,7 +115,11 @@ def bench(
     ] = None,
     fail_if_slower: Annotated[
         float | None,
-        Option(metavar="PERCENT", help="Exit 1 if a command is slower than the baseline by more."),
+        Option(
+            metavar="PERCENT",
+            parser=_percent,
+            help="Exit 1 if a command is slower than the baseline by more.",
+        ),
     ] = None,
     stop_early: Annotated[
         bool, Option("--stop-early", help="Stop at a planned look once the answer is known.")

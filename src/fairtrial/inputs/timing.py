@@ -36,6 +36,11 @@ class Contestants(NamedTuple):
     # The callables, by the names that stand for them in the plan.
     functions: dict[str, Callable[..., Any]]
 
+    def mentions(self, text: str) -> bool:
+        """Whether a command or a prepare step holds the text."""
+        commands = ["".join(arm.subject.run) for arm in self.arms if isinstance(arm.subject, Command)]
+        return any(text in (each or "") for each in (*commands, *(h.prepare for h in self.hooks.values())))
+
 
 def shell_of(shell: str | None) -> tuple[str, ...]:
     if shell in (None, "none"):

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from types import AsyncGeneratorType, GeneratorType
 from typing import IO, Any
 
 from msgspec.structs import replace
@@ -20,7 +21,14 @@ from fairtrial.model.timing import EXIT_STATUS, TIMED_OUT, Hooks, TimingRules
 from fairtrial.model.wording import shorten
 from fairtrial.system.functions import AnyFunction, Crashed, call_function
 from fairtrial.system.processes import shell_command
-from fairtrial.system.stopwatch import OUTPUT_LIMIT, Stream, run_untimed, time_command, with_shell
+from fairtrial.system.stopwatch import (
+    OUTPUT_LIMIT,
+    Stream,
+    missing_program,
+    run_untimed,
+    time_command,
+    with_shell,
+)
 
 DEFAULT_TIMEOUT = 600.0
 INPUT = "{input}"
@@ -29,6 +37,8 @@ _COULD_NOT_START = (126, 127)
 # A function that is over sooner than this is called again and again, since the clock itself takes time.
 _SHORTEST_SAMPLE = 2e-4
 _STDERR_LINES = 10
+_CLOSERS = {"'": "'", '"': '"', "`": "`", "(": ")"}
+_LAZY = (GeneratorType, AsyncGeneratorType, map, filter, zip)
 
 
 class _Stopped(Exception):
@@ -37,14 +47,26 @@ class _Stopped(Exception):
 
 def fill(command: str, value: str) -> str:
     """The command with the input in it as one word, whether or not the place is in quotes."""
-    pieces, quote = command.split(INPUT), ""
+    pieces = command.split(INPUT)
+    # What is open at this point: quotes and brackets. Within $( ), quoting starts afresh.
+    opened = [""]
     for index, piece in enumerate(pieces[:-1]):
-        characters = iter(piece)
-        for character in characters:
-            if character == "\\" and quote != "'":
+        characters = enumerate(piece)
+        for place, character in characters:
+            inner = opened[-1]
+            if character == _CLOSERS.get(inner):
+                opened.pop()
+            elif inner == "'":
+                continue
+            elif character == "\\":
                 next(characters, None)
-            elif character in "'\"" and quote in ("", character):
-                quote = "" if quote else character
+            elif (
+                character == "`"
+                or piece[place - 1 : place + 1] == "$("
+                or (inner != '"' and character in _CLOSERS)
+            ):
+                opened.append(character)
+        quote = opened[-1] if opened[-1] in ("'", '"') else ""
         pieces[index] += quote + shlex.quote(value) + quote
     return "".join(pieces)
 
@@ -182,6 +204,9 @@ class TimedSubject:
             return replace(reply, status="error", error=error_text)
         if lap.timed_out:
             return replace(reply, status="failed", error=f"{TIMED_OUT} after {stage.timeout:g} s")
+        if not status and missing_program(stage.rules.shell, lap.stderr.tail):
+            lines = ["part of it was not found", *_last_lines(lap.stderr.tail)]
+            return replace(reply, status="failed", error="\n".join(lines))
         if not status:
             return reply
         lines = [
@@ -210,6 +235,9 @@ class TimedSubject:
             return Reply(status="error", error=f"{TIMED_OUT} after {self._stage.timeout:g} s")
         except Crashed as error:
             return Reply(status="failed", error=str(error), seconds=time.perf_counter() - started)
+        if isinstance(result, _LAZY):
+            problem = f"it returns a {type(result).__name__}, so its work is not done yet. Wrap it in list()."
+            return Reply(status="failed", error=problem, seconds=seconds, cpu_seconds=cpu)
         output = Stream()
         if self._stage.rules.output == "pipe":
             with contextlib.suppress(Exception):  # a result that cannot be shown was still timed

@@ -8,13 +8,14 @@ spawned it, so the gated shell is spawned by another shell, which is then ended 
 import asyncio
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePath
 from typing import IO, NamedTuple
 
@@ -26,7 +27,7 @@ _STDERR_KEPT = 4096
 _CHUNK = 2**20
 
 _POSIX_SHELLS = frozenset({"sh", "ash", "dash", "bash", "ksh", "mksh", "zsh"})
-_GATE = "echo $$ >&8; read _fairtrial <&9 || exit; exec 8>&- 9<&-\n"
+_GATE = "echo $$ >&8; read _fairtrial <&9 || exit; exec 8>&- 9<&-\n\n"
 _SET_CHILD_SUBREAPER = 36
 
 
@@ -66,6 +67,16 @@ _Started = tuple[Callable[[], None], Callable[[], Reading]]
 def start_up_is_timed(shell: Sequence[str]) -> bool:
     """Only a POSIX shell can wait at the gate itself."""
     return bool(shell) and (sys.platform == "win32" or PurePath(shell[0]).name not in _POSIX_SHELLS)
+
+
+def missing_program(shell: Sequence[str], stderr: bytes) -> bool:
+    """Whether the shell itself missed a program, which its status does not show in a pipeline or a list."""
+    if not shell or start_up_is_timed(shell):
+        return False
+    # The command comes after the gate and an empty line (old versions of bash count from 0), so a complaint
+    # about line 1 is from another shell that the command started.
+    complaint = rf"^(\S*/)?{re.escape(PurePath(shell[0]).name)}: ?(line )?(?!1:)\d+: .*not found"
+    return re.search(complaint, stderr.decode(errors="replace"), re.MULTILINE) is not None
 
 
 def with_shell(shell: Sequence[str], command: str) -> list[str]:
@@ -156,9 +167,13 @@ def _start_gated(argv: list[str], streams: list[int], stack: contextlib.ExitStac
         if adopt:
             argv = ["/bin/sh", "-c", '"$@"; exit', "sh", *argv]
         ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
-        group = os.posix_spawnp(
-            argv[0], argv, os.environ, file_actions=moves, setsid=True, setsigdef=ignored_by_python
+        spawn = partial(
+            os.posix_spawnp, argv[0], argv, os.environ, file_actions=moves, setsigdef=ignored_by_python
         )
+        try:
+            group = spawn(setsid=True)
+        except NotImplementedError:  # a Python built to run on old systems too, as conda's is
+            group = spawn(setpgroup=0)
 
     child = group
 

@@ -15,7 +15,7 @@ from fairtrial.model.report import Report
 from fairtrial.model.timing import TimingRules
 from fairtrial.model.wording import listing, shorten
 from fairtrial.subjects import Materials
-from fairtrial.subjects.timed import Stage, TimedSubject
+from fairtrial.subjects.timed import INPUT, Stage, TimedSubject
 from fairtrial.system.functions import Functions
 from fairtrial.workflows.folders import check_usable, has_work_left, new_folder
 from fairtrial.workflows.loading import Equipment, PathName, Setup
@@ -63,9 +63,17 @@ def bench(
         raise bad_input(stdin, "there is no such file to read as input", "Check the path.")
     shell_words = shell_of(shell)
     steps = {"setup": setup, "prepare": prepare, "cleanup": cleanup}
+    names = [names] if isinstance(names, str) else names
     found = contestants(commands, names, parameters or {}, steps, in_shell=bool(shell_words), twin=twin)
     cases = (Case(id="all"),) if inputs is None else input_cases(inputs)
     arms = len(found.arms)
+    if fail_if_slower is not None and arms - twin < 2:
+        raise bad_input(
+            "--fail-if-slower", "there is one command", "Give the baseline, then the new command."
+        )
+    if inputs is not None and stdin is not None and not found.mentions(INPUT):
+        fix = f"Put {INPUT} in the command, or leave out --input."
+        raise bad_input("--inputs", "no command would get them, since --input takes up stdin", fix)
     if margin is None:
         margin = min(_USUAL_MARGIN, fail_if_slower or _USUAL_MARGIN) / 100
     plan = Plan(
