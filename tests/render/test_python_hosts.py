@@ -46,6 +46,7 @@ def test_a_missed_time_gate_fails_the_helper_and_junit():
     with pytest.raises(AssertionError, match="too slow"):
         assert_outcome(slower)
     assert "<failure" in format_report(slower, "junit")
+    assert "<title>GATE MISSED" in format_report(slower, "html")
     assert "<failure" not in format_report(report, "junit")
 
 

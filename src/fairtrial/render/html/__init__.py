@@ -42,6 +42,11 @@ def page(result: object, sections: Sequence[Section]) -> str:
     beside: list[Part] = []
     if shown and isinstance(first := shown[0].parts[0], Headline):
         headline, beside = first, shown.pop(0).parts[1:]
+    # A missed gate fails the job, so it must not sit in small print under another command's "faster".
+    for place, part in enumerate(beside):
+        if isinstance(part, Headline) and part.word == "GATE MISSED":
+            headline, beside = part, [headline, *beside[:place], *beside[place + 1 :]]
+            break
     beside += [part for section in shown if section.key == "registration" for part in section.parts]
     changes = next((section for section in shown if section.key == "changes"), None)
     shown = [section for section in shown if section.key not in _NO_CARD]

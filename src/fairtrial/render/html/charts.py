@@ -22,11 +22,12 @@ class Axis:
         label: Callable[[float], str] = "{:g}".format,
         *,
         title: str = "",
+        ends: tuple[str, str] | None = None,
         log: bool = False,
         whole: bool = False,
     ) -> None:
         usable = [value for value in values if math.isfinite(value) and (value > 0 or not log)] or [1.0]
-        self.title, self._log = title, log
+        self.title, self.ends, self._log = title, ends, log
         low, high = min(usable), max(usable)
         start, end = self._scaled(low), self._scaled(high)
         pad = (end - start) * 0.06 or (0.1 if log else abs(end) * 0.1 or 1.0)

@@ -57,6 +57,9 @@ def _ranges(picture: Ranges) -> Content:
         )
 
     ticks = [tag("text", label, x=f"{x}%", y=15) for x, label in axis.ticks]
+    if axis.ends:
+        ticks.append(tag("text.start", f"← {axis.ends[0]}", y=33))
+        ticks.append(tag("text.end", f"{axis.ends[1]} →", x="100%", y=33))
     scale = tag(
         "div.range.axis", tag("svg", ticks, tag("text", axis.title, x="50%", y=33)), aria_hidden="true"
     )

@@ -60,7 +60,7 @@ def differences(report: Report) -> Iterator[Picture]:
             "line is where the true change could lie. The shaded band is the margin: a change of under "
             f"{margin * 100:g} points is too small to matter."
         )
-        axis = Axis([-margin, margin, *ends], _signed, title="← worse · points · better →")
+        axis = Axis([-margin, margin, *ends], _signed, title="points", ends=("worse", "better"))
         yield Ranges("", caption, axis, rows, line=0.0, band=(-margin, margin))
 
 
@@ -108,7 +108,7 @@ def reductions(report: Report) -> Iterator[Picture]:
     ]
     margin = report.plan.margin
     ends = [end for row in rows for end in row.interval or ()]
-    axis = Axis([-margin, margin, *ends], _signed, title="← worse · points · better →")
+    axis = Axis([-margin, margin, *ends], _signed, title="points", ends=("worse", "better"))
     yield Ranges("", "", axis, rows, line=0.0, band=(-margin, margin))
 
 

@@ -43,7 +43,7 @@ def ratios(report: Report) -> Iterator[Picture]:
         margin = report.plan.margin
         band = (1 / (1 + margin), 1 + margin)
         ends = [end for row in rows for end in row.interval or ()]
-        axis = Axis([*band, *ends], "×{:g}".format, title="← faster · slower →", log=True)
+        axis = Axis([*band, *ends], "×{:g}".format, ends=("faster", "slower"), log=True)
         caption = (
             f"The shaded band is the margin: a change of under {margin * 100:g}% is too small to matter."
         )

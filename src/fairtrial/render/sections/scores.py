@@ -150,17 +150,15 @@ def kinds(report: Report) -> Iterator[Section]:
 def reliability(report: Report) -> Iterator[Section]:
     if not any(arm.cases for arm in report.arms):
         return
-    rows = [
-        [
-            arm.name,
-            " to ".join(map(percent, arm.mean_interval or ())) or "-",
-            " ".join(f"{chance:.1%}" for chance in arm.pass_hat_k) or "-",
-            duration(arm.seconds.median) if arm.seconds else "-",
-            "-" if arm.cached_tokens is None else f"{arm.cached_tokens:,}",
-            "-" if arm.interventions is None else f"{arm.interventions:,}",
-        ]
-        for arm in report.arms
-    ]
+    columns: dict[str, Callable[[ArmResult], str | None]] = {
+        "score on like cases": lambda arm: " to ".join(map(percent, arm.mean_interval or ())),
+        "pass^1, ^2, ...": lambda arm: " ".join(f"{chance:.1%}" for chance in arm.pass_hat_k),
+        "median time": lambda arm: duration(arm.seconds.median) if arm.seconds else None,
+        "cached tokens": lambda arm: None if arm.cached_tokens is None else f"{arm.cached_tokens:,}",
+        "interventions": lambda arm: None if arm.interventions is None else f"{arm.interventions:,}",
+    }
+    shown = {name: cell for name, cell in columns.items() if any(map(cell, report.arms))}
+    rows = [[arm.name, *(cell(arm) or "-" for cell in shown.values())] for arm in report.arms]
     facts = [("Time", ratio_in_words(c)) for c in report.comparisons if c.metric == "seconds"]
     # The differences give only the deciding interval of a side comparison; here is the other.
     facts += [
@@ -180,11 +178,7 @@ def reliability(report: Report) -> Iterator[Section]:
                 f"{points(twin.estimate)} points ({points_range(twin.intervals[twin.scope])}) against the baseline",
             )
         )
-    table = Table(
-        ["", "score on like cases", "pass^1, ^2, ...", "median time", "cached tokens", "helped"],
-        rows,
-        "lrlrrr",
-    )
+    table = Table(["", *shown], rows, "l" + "".join("l" if "^" in name else "r" for name in shown))
     note = Paragraph("pass^k is the chance that a case passes k times out of k.", quiet=True)
     yield Section(
         "reliability", "Reliability and time", [table, note, *([Facts(facts)] if facts else [])], detail=True
