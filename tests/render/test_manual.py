@@ -1,12 +1,16 @@
 """The examples in the README and the manual run as written."""
 
+import json
 import os
 import re
 import shlex
 import subprocess
+import sys
 import sysconfig
 
 import pytest
+from jsonschema import Draft202012Validator
+from ruamel.yaml import YAML
 from support import ROOT, clean_environment
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -58,6 +62,33 @@ def test_the_examples_run(page, tmp_path):
         if (verdict := HEADLINE.search(shown)) and " bench " not in command:
             assert verdict[1] in HEADLINE.findall(done.stdout), story
         folder = place.read_text().strip()
+
+
+def blocks(language, holding):
+    for page in PAGES:
+        for block in re.findall(
+            rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE
+        ):
+            if holding in block:
+                yield pytest.param(block, id=page.name)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    "code", [p for p in blocks("python", "import fairtrial") if "agent=" not in p.values[0]]
+)
+def test_the_python_examples_that_need_no_agent_run(code, tmp_path):
+    (tmp_path / "example.py").write_text(code, "utf-8")
+    done = subprocess.run(
+        [sys.executable, "example.py"], cwd=tmp_path, env=clean_environment(), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("plan", list(blocks("yaml", "claim:")))
+def test_the_plans_follow_the_schema(plan):
+    schema = json.loads((ROOT / "schemas/plan.schema.json").read_text("utf-8"))
+    Draft202012Validator(schema).validate(YAML(typ="safe").load(plan))
 
 
 def test_the_manual_lists_exactly_the_findings_that_the_source_can_make():
