@@ -5,6 +5,7 @@ import zipfile
 
 import pytest
 from scripted_judges import verdicts
+from scripted_model import write_skill
 from support import CLAIM
 
 import fairtrial
@@ -36,11 +37,10 @@ def grade(tmp_path, monkeypatch, attempt):
     (tmp_path / "plan").mkdir()
     monkeypatch.chdir(tmp_path / "plan")
 
-    def graded(grader, *, then=lambda: None, artifacts=attempt, case=None):
+    def graded(grader, *, then=lambda: None, artifacts=attempt, case=None, skills=None):
         cases = [{"input": "Write the report.", "expected": "12", **(case or {})}]
-        plan, materials, *_ = load(
-            {"claim": CLAIM, "cases": cases, "subject": {"type": "claude-code"}, "graders": [grader]}
-        )
+        subject = {"type": "claude-code", "skills": skills}
+        plan, materials, *_ = load({"claim": CLAIM, "cases": cases, "subject": subject, "graders": [grader]})
         then()
         grader = PlanGrader(
             plan, materials.functions, materials.files, lambda s: make_subject(s, (), materials)
@@ -170,3 +170,32 @@ def test_the_judge_reads_office_files_and_admits_what_it_cannot_see(grade, attem
     subject = {"type": "python", "function": lambda question: verdicts("Fish & chips" in question)}
     mark = grade({"type": "judge", "rubric": "It names a dish.", "subject": subject})
     assert (mark.score, mark.judging.partial) == (readable, not readable)
+
+
+def test_the_judge_is_shown_work_that_shares_a_command_or_a_name_with_loading(grade, attempt, tmp_path):
+    page = ".agents/skills/alpha/SKILL.md"
+    commands = [
+        f"/bin/bash -lc \"sed -n '1,99p' {page}\"",
+        "cd .agents/skills/alpha && cat SKILL.md",
+        f"cat {page} && python .agents/skills/alpha/scripts/sum.py",
+        "wc new/SKILL.md",
+    ]
+    calls = [{"name": "shell", "input": {"command": command}} for command in commands]
+    calls.append({"name": "Read", "input": {"file_path": f"/tmp/w1/project/{page}"}})
+    (attempt / "tools.jsonl").write_text("".join(json.dumps(call) + "\n" for call in calls))
+    (attempt / "diff.patch").write_text(
+        f"diff --git a/{page} b/{page}\n-Old text\ndiff --git a/new/SKILL.md b/new/SKILL.md\n+Written\n"
+    )
+    asked = []
+    subject = {"type": "python", "function": lambda question: asked.append(question) or verdicts(True)}
+    grader = {"type": "judge", "rubric": "Has a SKILL.md.", "show": ["files", "tools"], "subject": subject}
+    grade(grader, skills=write_skill(tmp_path))
+    assert asked[0].partition("Changes to files:\n")[2].partition("\nEND")[0].splitlines() == [
+        "diff --git a/new/SKILL.md b/new/SKILL.md",
+        "+Written",
+        "",
+        "",
+        "Tool calls:",
+        'shell {"command": "python [path]/scripts/sum.py"}',
+        'shell {"command": "wc new/SKILL.md"}',
+    ]

@@ -8,7 +8,10 @@ from support import codes
 
 import fairtrial
 from fairtrial.analysis import analyse_rows
+from fairtrial.graders.blinding import Blindfold
 from fairtrial.graders.questions import read_verdicts, read_winner
+from fairtrial.model.cases import Skill
+from fairtrial.model.plan import Arm, Plan
 from fairtrial.stats.damage import retest
 
 GOOD = {"type": "judge", "expectations": ["It is of high quality."]}
@@ -65,7 +68,26 @@ def test_a_skill_named_after_the_topic_leaves_the_topic_readable(tmp_path):
     plan["cases"] = [{"input": "Merge this pdf."}]
     plan["arms"]["candidate"]["skills"] = str(tmp_path / "skills.jsonl")
     fairtrial.run(plan, tmp_path / "run")
-    assert works_in(asked[0])[0].startswith("I merged the PDF with the [name-")
+    assert works_in(asked[0]) == ["I merged the PDF with the [name-3]."]
+
+
+@pytest.mark.parametrize(
+    ("topic", "work", "shown"),
+    [
+        ("Make a code tour.", "A code tour, by the `code-tour` skill.", "A code tour, by the [name-2]."),
+        ("Make a code tour.", "As code-tour says.", "As [name-2] says."),
+        ("Show me round.", "I followed Code Tour.", "I followed [name-2]."),
+        ("Make a workbook.", "Saved q3.xlsx with xlsx.", "Saved q3.xlsx with [name-4]."),
+        ("Fix my login.", "Edit ~/.ssh/config", "Edit ~/.ssh/config"),
+        ("", "sh /tmp/w1/project/.claude/skills/xlsx/scripts/fill.sh", "sh [path]/scripts/fill.sh"),
+        ("", "SKILL.md says so, in .agents/skills/xlsx/SKILL.md", "[path] says so, in [path]"),
+        ("Write a SKILL.md.", "See .claude/skills/new/SKILL.md", "See .claude/skills/new/SKILL.md"),
+    ],
+)
+def test_blinding_leaves_what_the_work_is_judged_on(topic, work, shown):
+    skills = tuple(Skill(name=name, description="") for name in ("code-tour", "xlsx"))
+    arms = (Arm(name="baseline", role="baseline"), Arm(name="candidate", role="candidate", skills=skills))
+    assert Blindfold(Plan(claim="", cases=(), arms=arms)).hide([topic, work], topic) == [topic, shown]
 
 
 @pytest.mark.parametrize(

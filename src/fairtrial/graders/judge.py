@@ -91,7 +91,8 @@ class JudgeGrader:
             if submission.rival_mark:
                 return _mirrored(submission.rival_mark)
         try:
-            shown = [exhibit(self._spec, side) for side in (submission, rival) if side]
+            sides = filter(None, (submission, rival))
+            shown = [exhibit(self._spec, side, self._blindfold.skill_folder) for side in sides]
         except OSError as error:
             return Mark(error=f"the attempt's artifacts are not in the run folder ({error})")
         brief, works = self._blinded(submission.case, [text for text, _ in shown])
