@@ -56,6 +56,7 @@ def test_only_named_hosts_can_be_reached(model, tmp_path):
         ]
         subject = model.subject("claude-code", allow_hosts=[named.origin.removeprefix("http://")])
         _, rows = attempts(tmp_path, subject, *prompts)
+    assert [row.interventions for row in rows] == [0, 0, 0, 1]
     assert ["stand-in model" in row.output for row in rows] == [True, True, False, False]
     assert "unreachable" in rows[2].output and "not in allow_hosts" in rows[3].output
     assert (
@@ -181,3 +182,18 @@ def test_an_agent_can_judge(model, tmp_path):
     )
     report = fairtrial.run(plan, tmp_path / "run")
     assert {row.case: row.score for row in report.attempts} == {"c0": 1, "c1": 0}, codes(report)
+
+
+@pytest.mark.parametrize(("agent", "mark"), [("claude-code", "/"), ("codex", "$")])
+def test_a_skill_that_the_prompt_calls_by_name_counts_as_loaded(model, tmp_path, agent, mark):
+    async def decide(text, results):
+        return model.turn("say", str("result twice" in text))
+
+    model.decide = decide
+    cases = [{"input": f"{start}alpha now", "should_trigger": True} for start in (mark, "")]
+    subject = model.subject(agent, skills=write_skill(tmp_path))
+    rows = fairtrial.run(plan_of(subject, cases), tmp_path / "run").attempts
+    assert sorted((row.case, row.output, row.score) for row in rows) == [
+        ("c0", "True", 1),
+        ("c1", "False", 0),
+    ]

@@ -1,5 +1,6 @@
 """Agent trials on a made-up CLI: versions, the dry run's findings, logins and bad settings."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -114,3 +115,31 @@ def test_with_no_sandbox_to_be_had_a_shell_needs_consent(fake, monkeypatch):
 def test_a_bad_setting_names_its_fix(fake, settings, said):
     with pytest.raises(fairtrial.FairtrialError, match=said):
         fairtrial.check(plan_of(fake(**settings), [CASE]))
+
+
+ASKED, KEY = 'Total the "März" invoices', "The total is 1,204 euros"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "found"),
+    [
+        ("alpha/cases.json", json.dumps([{"q": ASKED, "a": KEY}]), [("key-visible", True)]),
+        ("alpha/tests/old.yaml", f"- prompt: {ASKED}\n  assertions: [x]", [("key-visible", True)]),
+        ("fixtures/evals.json", json.dumps({"prompt": ASKED, "expectations": []}), [("key-visible", True)]),
+        ("staged/cases.csv", f"{ASKED};{KEY}", [("key-visible", True)]),
+        ("alpha/examples.md", f"> {ASKED}\n\n{KEY}.", [("key-visible", False)]),
+        ("alpha/examples.md", f"> {ASKED}", []),
+        ("fixtures/notes.json", json.dumps(KEY), []),
+        ("alpha/evals/evals.json", json.dumps([ASKED, KEY]), []),
+    ],
+)
+def test_an_answer_key_within_the_agents_reach_is_found(fake, tmp_path, name, text, found):
+    skill = write_skill(tmp_path)
+    for folder in ("fixtures", "staged", Path(name).parent):
+        (tmp_path / folder).mkdir(exist_ok=True)
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    task = {"input": ASKED, "expected": KEY, "checks": [{"type": "contains"}]}
+    subject = fake(skills=skill, setup=f"cp -r {tmp_path}/staged .")
+    preview = fairtrial.check(plan_of(subject, [CASE, task | {"files": [str(tmp_path / "fixtures")]}]))
+    assert [(finding.code, finding.blocking) for finding in preview.findings] == found
+    assert all(name in finding.message for finding in preview.findings)

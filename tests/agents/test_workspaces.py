@@ -11,10 +11,14 @@ import pytest
 from fairtrial.inputs.convert import Place
 from fairtrial.inputs.frontmatter import parse_skill
 from fairtrial.model.cases import Skill
+from fairtrial.model.subjects import ClaudeCode
 from fairtrial.model.value import digest
 from fairtrial.subjects import Materials
+from fairtrial.subjects.agents.access import tools_hosts
+from fairtrial.subjects.agents.adapter import Access
+from fairtrial.subjects.agents.claude_code import ClaudeCodeAdapter
 from fairtrial.subjects.agents.isolation import hidden_folders, tool_folders
-from fairtrial.subjects.agents.staging import fixture_tree, skill_tree, text_tree
+from fairtrial.subjects.agents.staging import fixture_tree, revision_tree, skill_tree, text_tree, write_tree
 from fairtrial.subjects.agents.workspace import Workspace
 from fairtrial.system.gateway import Gateway
 from fairtrial.system.secrets import Redactor
@@ -122,3 +126,37 @@ def test_the_gateway_hands_only_named_hosts_to_the_users_proxy(monkeypatch, targ
     answer, refused = asyncio.run(connect())
     assert (b" 200 " in answer, refused) == (allowed, [] if allowed else [target])
     assert heard == [f"CONNECT {target} HTTP/1.1\r\nProxy-Authorization: Basic bWU6cHc=\r\n\r\n"] * allowed
+
+
+@pytest.mark.parametrize("skills", [{}, {"alpha/SKILL.md": "skill"}])
+def test_work_in_the_agents_own_folder_is_kept(tmp_path, skills):
+    workspace = Workspace(".agents/skills")
+    workspace.seal(text_tree(skills), text_tree({"modules/.keep": ""}))
+    workspace.fill(text_tree({".agents/skills/new/SKILL.md": "written\n"}))
+    workspace.keep(tmp_path, str)
+    workspace.remove()
+    kept = tmp_path / "workspace" / ".agents"
+    assert sorted(path.name for path in kept.rglob("*")) == ["SKILL.md", "new", "skills"]
+    assert "+written" in (tmp_path / "diff.patch").read_text()
+
+
+def test_a_revision_has_neither_a_skills_evals_nor_a_link_to_it(tmp_path):
+    write_tree(
+        text_tree(dict.fromkeys(("skills/a/SKILL.md", "eval/a/evals.json", "eval/app.py"), "")),
+        tmp_path,
+        tmp_path,
+    )
+    (tmp_path / "installed").symlink_to("skills/a")
+    (tmp_path / "app").symlink_to("eval/app.py")
+    commit = (
+        "git init -q; git add -A; git -c user.name=a -c user.email=a@b -c commit.gpgsign=false commit -qm a"
+    )
+    subprocess.run(["sh", "-ec", commit], cwd=tmp_path, check=True)
+    own = materials("skills/a/SKILL.md")._replace(root=tmp_path)
+    assert sorted(revision_tree(tmp_path, "HEAD", own)) == ["app", "eval/app.py"]
+
+
+@pytest.mark.parametrize(("access", "counted"), [(Access(None, key="k"), 2), (Access(None, token="t"), 1)])
+def test_on_a_subscription_the_clis_own_hosts_are_no_intervention(access, counted):
+    refused = ["files.test:443", "files.test:443", "other.anthropic.com:443"]
+    assert len(tools_hosts(ClaudeCodeAdapter(ClaudeCode()), access, refused)) == counted

@@ -53,7 +53,8 @@ def agent_findings(rows: Sequence[Row], observations: Sequence[Observation]) -> 
         yield Finding(
             code="permission-refused",
             message=f"In {count(len(refused), 'attempt')} that fell short ({where}), the agent was refused a "
-            "permission. Read refused.jsonl in their folders; if the task needs it, widen tools or allow_write.",
+            "permission or a host. Read refused.jsonl in their folders; if the task needs it, widen tools, "
+            "allow_write or allow_hosts.",
         )
 
 

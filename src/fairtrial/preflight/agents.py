@@ -13,6 +13,7 @@ from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Observation
 from fairtrial.model.wording import count, listing, shorten
 from fairtrial.preflight.arms import differences
+from fairtrial.preflight.keys import Keys, visible_keys
 from fairtrial.subjects.agents.dry_run import DryRun, copies_in, dry_run, plain
 from fairtrial.subjects.agents.staging import folder_name
 from fairtrial.subjects.agents.subject import DEFAULT_TIMEOUT, AgentSubject
@@ -41,7 +42,9 @@ async def probe_agents(plan: Plan, subjects: Mapping[str, Subject]) -> list[Obse
     seen: list[Observation] = [_pin(plan, arm, agents[arm.name], runs[arm.name]) for arm in arms]
     for arm in arms:
         agent, run = agents[arm.name], runs[arm.name]
-        seen += [*islice(_leaks(plan, arm, agent, run), 1), *_unseen_trigger(arm, agent, run)]
+        leaks = _leaks(plan, arm, agent, run, probe.copies[arm.name])
+        seen += [*islice(leaks, 1), *_unseen_trigger(arm, agent, run)]
+    seen += visible_keys(probe.keys)
     # Arms that a leak has made alike need no second finding.
     if baseline.name in runs and not any(isinstance(one, Finding) and one.blocking for one in seen):
         for arm in arms[1:]:
@@ -53,6 +56,9 @@ class _Probe:
     def __init__(self, plan: Plan, agents: Mapping[str, AgentSubject]) -> None:
         self._plan, self._agents = plan, agents
         self._turn = asyncio.Semaphore(min(plan.concurrency, _AT_ONCE))
+        # Where each arm's workspace holds another arm's skills, and the tasks whose keys each file holds.
+        self.copies: dict[str, dict[str, str]] = {name: {} for name in agents}
+        self.keys: dict[str, list[str]] = {}
 
     async def run(self, arm: Arm, agent: AgentSubject | None = None) -> DryRun:
         plan, agent = self._plan, agent or self._agents[arm.name]
@@ -60,9 +66,20 @@ class _Probe:
         # The plan's timeout may be too short for a CLI's first start, which is no reason to refuse the trial.
         task = Task(input="Say hello.", files=case.files, timeout=max(plan.timeout or 0, 120))
         changed_first = sorted(agent.skills, key=lambda skill: skill in plan.arms[0].skills)
+        foreign, keys = _foreign(plan, arm), Keys(plan, plan.cases_of(arm))
+
+        def look_at(name: str, data: bytes) -> None:
+            if foreign and name.endswith((".md", ".txt", ".mdc")):
+                self.copies[arm.name] |= {skill.name: name for skill in copies_in(data, foreign)}
+            if held := keys.held_by(name, data):
+                self.keys[name] = held
+
+        for name, data in _given_files(plan, arm, agent).items():
+            if held := keys.held_by(name, data):
+                self.keys[name] = held
         try:
             async with self._turn:
-                run = await dry_run(agent, task, tuple(changed_first), _foreign(plan, arm))
+                run = await dry_run(agent, task, tuple(changed_first), look_at)
         except OSError as error:
             run = Reply(status="error", error=str(error))
         if isinstance(run, Reply):
@@ -122,6 +139,17 @@ class _Probe:
         ]
 
 
+def _fixtures(plan: Plan, arm: Arm, agent: AgentSubject) -> dict[str, bytes]:
+    return agent.materials.files(tuple({name for case in plan.cases_of(arm) for name in case.files}))
+
+
+def _given_files(plan: Plan, arm: Arm, agent: AgentSubject) -> dict[str, bytes]:
+    """The arm's skills, and every case's fixtures, of which a dry run stages only the first's."""
+    contents = agent.materials.contents
+    skills = {f"{s.name}/{name}": contents[sha] for s in arm.skills for name, sha in s.files.items()}
+    return skills | _fixtures(plan, arm, agent)
+
+
 def _foreign(plan: Plan, arm: Arm) -> tuple[Skill, ...]:
     """Other arms' skills whose instructions this arm is not meant to have."""
     own = [plain(skill.body) for skill in arm.skills]
@@ -129,7 +157,9 @@ def _foreign(plan: Plan, arm: Arm) -> tuple[Skill, ...]:
     return tuple(s for s in others.values() if not any(plain(s.body) in body for body in own))
 
 
-def _leaks(plan: Plan, arm: Arm, agent: AgentSubject, run: DryRun) -> Iterator[Finding]:
+def _leaks(
+    plan: Plan, arm: Arm, agent: AgentSubject, run: DryRun, copies: Mapping[str, str]
+) -> Iterator[Finding]:
     def leak(name: str, how: str, fix: str) -> Finding:
         return Finding(
             code="arm-leak",
@@ -140,10 +170,9 @@ def _leaks(plan: Plan, arm: Arm, agent: AgentSubject, run: DryRun) -> Iterator[F
     foreign, own = _foreign(plan, arm), {skill.name for skill in arm.skills}
     tried = {alias for other in plan.arms for s in other.skills for alias in (s.name, folder_name(s))}
     remove = "Take it out of the case's files, the revision or the setup command."
-    for name, path in run.found.items():
+    for name, path in copies.items():
         yield leak(f"another arm's {name}", f"its workspace holds a copy in {path}", remove)
-    references = tuple({reference for case in plan.cases_of(arm) for reference in case.files})
-    for path, data in agent.materials.files(references).items() if foreign else ():
+    for path, data in _fixtures(plan, arm, agent).items() if foreign else ():
         for skill in copies_in(data, foreign):
             yield leak(f"another arm's {skill.name}", f"the case file {path} holds a copy", remove)
     for name in sorted((run.shown.keys() - own) & tried):

@@ -95,6 +95,12 @@ def model_hosts(adapter: Adapter, access: Access) -> tuple[str, ...]:
     return (f"{address.hostname}:{port}", *(() if access.key else own))
 
 
+def tools_hosts(adapter: Adapter, access: Access, refused: list[str]) -> set[str]:
+    """The refused hosts that the agent's tools wanted. On a subscription, the CLI may try its maker's others."""
+    makers = () if access.key else tuple(f".{'.'.join(host.split('.')[-2:])}" for host in adapter.login_hosts)
+    return {entry for entry in refused if not f".{entry.rpartition(':')[0]}".endswith(makers)}
+
+
 def link_login(adapter: Adapter, access: Access, home: Path) -> None:
     """A link, never a copy: a refresh token works once, so a copy that refreshed would log the user out."""
     if access.login_file and adapter.login_path:

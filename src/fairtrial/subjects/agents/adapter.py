@@ -68,7 +68,7 @@ class Account:
     error: str = ""
     http_status: int | None = None
     calls: list[ToolCall] = field(default_factory=list)
-    # Skills that were loaded by reading their file, where the agent has no tool for it.
+    # Skills that were loaded with no call of a tool for it: by reading their file, or by the prompt.
     skills_read: list[str] = field(default_factory=list)
     # Whether the last thing heard from the model was a reply, rather than silence or a retry.
     model_replied: bool = False
@@ -119,6 +119,10 @@ class Adapter(ABC):
     @abstractmethod
     def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
         """The tool call with which a model would load this skill."""
+
+    def skills_invoked(self, prompt: str) -> list[str]:
+        """The skills that this prompt calls by name, which the CLI then loads with no event."""
+        return []
 
     def status_in_exit(self, exit_status: int) -> int | None:
         """The HTTP status that an exit status stands for, if any."""

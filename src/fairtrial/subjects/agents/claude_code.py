@@ -103,6 +103,9 @@ class ClaudeCodeAdapter(Adapter):
     def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
         return "Skill", {"skill": folder_name(skill)}
 
+    def skills_invoked(self, prompt: str) -> list[str]:
+        return re.findall(r"\A/(\S+)", prompt)
+
     def read(self, events: list[Event]) -> Account:
         account, calls = Account(), dict[str, ToolCall]()
         for event in events:

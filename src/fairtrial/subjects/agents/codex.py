@@ -121,6 +121,9 @@ class CodexAdapter(Adapter):
     def load_call(self, skill: Skill) -> tuple[str, dict[str, Any]]:
         return "exec_command", {"cmd": f"cat {self.skill_folder}/{folder_name(skill)}/SKILL.md"}
 
+    def skills_invoked(self, prompt: str) -> list[str]:
+        return re.findall(r"\$([\w-]+)", prompt) if self.spec.tools else []
+
     def read(self, events: list[Event]) -> Account:
         account = Account()
         for event in events:

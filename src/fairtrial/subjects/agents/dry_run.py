@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fairtrial.model.calls import Reply, Task
@@ -29,7 +29,7 @@ _BOOKKEEPING = frozenset(
     }
 )
 _MADE_UP_KEY = "dry-run-key"
-_LARGEST_SKILL_FILE = 2**20
+_LARGEST_TEXT = 2**20
 
 
 class DryRun(NamedTuple):
@@ -46,8 +46,6 @@ class DryRun(NamedTuple):
     list_known: bool
     # The skill that the stand-in asked for, to prove that a trigger would be seen.
     asked_for: str | None
-    # Skills that were looked for and found in the workspace, each with where.
-    found: dict[str, str]
 
 
 def plain(text: str) -> str:
@@ -56,9 +54,15 @@ def plain(text: str) -> str:
 
 
 async def dry_run(
-    agent: "AgentSubject", task: Task, load: tuple[Skill, ...] = (), look_for: tuple[Skill, ...] = ()
+    agent: "AgentSubject",
+    task: Task,
+    load: tuple[Skill, ...] = (),
+    look_at: Callable[[str, bytes], None] | None = None,
 ) -> DryRun | Reply:
-    """Loads the first of `load` that is listed. Returns only the reply if no request ever came."""
+    """Loads the first of `load` that is listed. Returns only the reply if no request ever came.
+
+    `look_at` is given the name and contents of each file that the workspace starts with.
+    """
     adapter, requests, asked_for = agent.adapter, list[Request](), list[str]()
     names = {folder_name(skill): skill.name for skill in agent.skills}
 
@@ -83,11 +87,10 @@ async def dry_run(
         return Turn(text="Done.")
 
     async with stub_model(script) as origin, agent.prepared(task) as workspace:
-        found = {}
-        for path in workspace.files() if look_for else ():
-            if path.suffix in (".md", ".txt", ".mdc") and path.stat().st_size < _LARGEST_SKILL_FILE:
-                for skill in copies_in(path.read_bytes(), look_for):
-                    found[skill.name] = path.relative_to(workspace.path).as_posix()
+        if look_at:
+            for path in workspace.files():
+                if path.stat().st_size < _LARGEST_TEXT:
+                    look_at(path.relative_to(workspace.path).as_posix(), path.read_bytes())
         access = Access(adapter.stub_url(origin), key=_MADE_UP_KEY)
         reply = await agent.run(task, workspace, access, dry=True)
     if not requests:
@@ -105,7 +108,6 @@ async def dry_run(
         shown=shown_in(text),
         list_known=bool(adapter.shown_skills(text)) or not shown_in(text),
         asked_for=next(iter(asked_for), None),
-        found=found,
     )
 
 

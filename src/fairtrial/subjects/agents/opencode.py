@@ -43,6 +43,8 @@ class OpenCodeAdapter(Adapter):
     # Without these, every attempt would first download OpenCode's plugin package into each of its folders.
     companions = {
         "node_modules/.keep": "",
+        # It would write this itself, where it would pass for the agent's work.
+        ".gitignore": "node_modules\n",
         "package-lock.json": json.dumps({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}),
     }
     login_path = ".local/share/opencode/auth.json"

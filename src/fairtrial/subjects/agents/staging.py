@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import re
 import stat
 from collections import Counter
@@ -88,12 +89,22 @@ def revision_tree(repository: Path, revision: str, materials: Materials) -> Tree
             if inner.name == "SKILL.md":
                 # A library may keep its evals beside its skills, or further up.
                 own |= {inner.parent, *(folder / "evals" for folder in inner.parents)}
+                own |= {
+                    f / evals / inner.parent.name for f in inner.parents for evals in ("eval", "evaluations")
+                }
     # A skill that is the whole repository has had its own files listed one by one.
     own.discard(PurePosixPath())
     tree: Tree = {}
     for name, (mode, data) in blobs_at(top, revision).items():
         inner = PurePosixPath(name)
-        if own.isdisjoint((inner, *inner.parents)) and "fairtrial-runs" not in inner.parts:
+        # Projects often install a skill by a link to it, which would be left leading nowhere.
+        target = (
+            PurePosixPath(posixpath.normpath(inner.parent / os.fsdecode(data)))
+            if stat.S_ISLNK(mode)
+            else inner
+        )
+        places = (inner, *inner.parents, target, *target.parents)
+        if own.isdisjoint(places) and "fairtrial-runs" not in inner.parts:
             tree[name] = File(data, bool(mode & stat.S_IXUSR), stat.S_ISLNK(mode))
     return tree
 

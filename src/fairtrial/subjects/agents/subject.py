@@ -23,6 +23,7 @@ from fairtrial.subjects.agents.access import (
     link_login,
     model_hosts,
     secrets_of,
+    tools_hosts,
     version_of,
 )
 from fairtrial.subjects.agents.adapter import Access, Account, Adapter, Session, events_in
@@ -147,7 +148,10 @@ class AgentSubject:
                 ending="outage", error=f"version {version} prints events of an unknown form ({error})"
             )
         account.http_status = account.http_status or self.adapter.status_in_exit(done.returncode)
+        account.skills_read += self.adapter.skills_invoked(task.input) if account.model_replied else []
         reply = reply_of(account, done, self._installed, timeout, trigger_only=task.trigger_only)
+        if wanted := tools_hosts(self.adapter, access, refused_hosts):
+            reply = replace(reply, interventions=(reply.interventions or 0) + len(wanted))
         # Until the model has replied, only the name that was asked for is known, which may be an alias.
         model = (reply.model or self._model) if account.model_replied or reply.status == "ok" else None
         reply = replace(reply, seconds=seconds, model=model, agent_version=account.version or version)
@@ -186,8 +190,7 @@ class AgentSubject:
             if self.sandbox == "bubblewrap":
                 hosts = (*model_hosts(self.adapter, access), *spec.allow_hosts)
                 gateway = await stack.enter_async_context(Gateway(hosts))
-                # The run folder has every other attempt's work.
-                hidden = (*self._hidden, *([Path(task.artifacts).parents[1]] if task.artifacts else []))
+                hidden = (*self._hidden, *(_run_folders(Path(task.artifacts)) if task.artifacts else []))
                 login = [access.login_file] if access.login_file else []
                 env["PATH"] = without_links(env.get("PATH", os.defpath))
                 rules = Confinement(
@@ -207,6 +210,12 @@ class AgentSubject:
                 output_limit=_LONGEST_TRANSCRIPT,
             )
         return done, refused
+
+
+def _run_folders(artifacts: Path) -> list[Path]:
+    """This run has every other attempt's work, and the runs beside it have the skills and the keys."""
+    own = artifacts.parents[1]
+    return [own, *(records.parent for records in own.parent.glob("*/records.jsonl"))]
 
 
 def _paths(root: Path, names: tuple[str, ...]) -> tuple[Path, ...]:

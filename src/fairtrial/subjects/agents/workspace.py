@@ -1,5 +1,6 @@
 """One attempt's folders, and the evidence that is kept of them."""
 
+import contextlib
 import os
 import shutil
 import stat
@@ -31,6 +32,7 @@ class Workspace:
             folder.mkdir()
         self._skill_folder = skill_folder
         self._installed: list[Path] = []
+        self._made: list[Path] = []
         # The diff is taken with a repository that the agent cannot reach, as it may commit or reset its own.
         self._ledger = self.scratch / "ledger"
 
@@ -46,17 +48,19 @@ class Workspace:
         shutil.rmtree(own, ignore_errors=True)
         self._git(own, "init", "-q", "--template=", "--initial-branch=main")
         (own / "info").mkdir(exist_ok=True)
-        # The same in every arm, or the status and the file listing in the prompt would tell them apart.
-        (own / "info" / "exclude").write_text(f"/{Path(self._skill_folder).parts[0]}/\n")
         self._git(own, "add", "-A")
         self._git(own, "commit", "-q", "--allow-empty", "-m", "Initial commit")
         shutil.copytree(own, self._ledger)
+        # The same in every arm, or the status and the file listing in the prompt would tell them apart.
+        (own / "info" / "exclude").write_text(f"/{Path(self._skill_folder).parts[0]}/\n")
         library = self.path / self._skill_folder
-        # Only what is added here is taken out again: the project may have settings and skills of its own.
-        added = [folder for folder in (library.parent, library) if not folder.exists()]
-        self._installed = [*added, *{library / name.partition("/")[0] for name in skills}]
+        # Only what is added here is taken out again: the project may have settings and skills of its own,
+        # and the task may be to write some.
+        self._made = [folder for folder in (library, library.parent) if not folder.exists()]
         missing = {name: file for name, file in companions.items() if not (library.parent / name).exists()}
+        self._installed = [*{library / name.partition("/")[0] for name in skills}]
         self._installed += [library.parent / name for name in missing]
+        self._made[:0] = {path.parent for path in self._installed} - {library, library.parent}
         write_tree(skills, library, self.path)
         write_tree(missing, library.parent, self.path)
 
@@ -74,6 +78,9 @@ class Workspace:
             self.path.unlink(missing_ok=True)
             self.path.mkdir()
         self._tidy(self.path, redact)
+        for made in self._made:
+            with contextlib.suppress(OSError):  # it holds some of the work
+                made.rmdir()
         self._git(self._ledger, "add", "-A")
         diff = self._git(self._ledger, "diff", "--cached", "--no-ext-diff", "--no-renames", "HEAD")
         (folder / "diff.patch").write_bytes(redacted(diff, redact))

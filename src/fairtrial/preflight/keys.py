@@ -1,0 +1,71 @@
+"""Whether an agent could read a task's answer key in its skills or its workspace."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePosixPath
+
+from fairtrial.model.cases import Case
+from fairtrial.model.findings import Finding
+from fairtrial.model.graders import Judge
+from fairtrial.model.plan import Plan
+from fairtrial.model.wording import count, listing
+
+_PROSE = frozenset({".md", ".mdc", ".txt"})
+_DATA = frozenset({".json", ".jsonl", ".yaml", ".yml", ".csv", ".tsv", ".toml"})
+_EVAL_FIELD = re.compile(
+    r"(?m)(?:\"|^[ -]*)(?:expected_output|expected_behaviou?r|expectations|assertions)\"?:"
+)
+# Shorter text turns up by chance.
+_SHORTEST = 12
+
+
+class Keys:
+    def __init__(self, plan: Plan, cases: Iterable[Case]) -> None:
+        self._tasks = [
+            (case.id, asked, [key for text in _key_texts(plan, case) if (key := _bare(text)) not in asked])
+            for case in cases
+            if not case.is_trigger and len(asked := _bare(case.input)) >= _SHORTEST
+        ]
+
+    def held_by(self, name: str, data: bytes) -> list[str]:
+        """The tasks of which this file has both the prompt and what it is graded by."""
+        if not self._tasks or PurePosixPath(name).suffix.lower() not in _PROSE | _DATA:
+            return []
+        text = data.decode(errors="replace")
+        bare, is_evals = _bare(text), _EVAL_FIELD.search(text)
+        return [
+            case
+            for case, asked, keys in self._tasks
+            if asked in bare and (is_evals or any(len(key) >= _SHORTEST and key in bare for key in keys))
+        ]
+
+
+def visible_keys(held: Mapping[str, list[str]]) -> Iterator[Finding]:
+    """`held` gives the tasks whose keys each file holds. Prose may only be giving an example, so it warns."""
+    for suffixes in (_DATA, _PROSE):
+        if files := sorted(
+            n for n, ids in held.items() if ids and PurePosixPath(n).suffix.lower() in suffixes
+        ):
+            cases = sorted({case for name in files for case in held[name]})
+            yield Finding(
+                code="key-visible",
+                blocking=suffixes is _DATA,
+                message=f"The agent can read the prompt and answer key of {count(len(cases), 'task')} "
+                f"({listing(cases, 2)}) in {listing(files, 2)}, so a pass there may be copied. Keep evals in the "
+                "skill's evals folder and out of the workspace, or use other tasks.",
+            )
+            return
+
+
+def _key_texts(plan: Plan, case: Case) -> Iterator[str]:
+    yield case.expected if isinstance(case.expected, str) else ""
+    for spec in plan.graders_of(case):
+        if isinstance(spec, Judge):
+            # A rubric may be an author's text after a few words of introduction.
+            yield from (*spec.expectations, (spec.rubric or "").split(": ", 1)[-1])
+
+
+def _bare(text: str) -> str:
+    """Letters and digits only, so that quoting, escapes and wrapped lines make no difference."""
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), text)
+    return re.sub(r"\\+[nrt]|[\W_]", "", text).casefold()
