@@ -1,15 +1,17 @@
 """The version of a skill to compare with: none, a git revision or another folder."""
 
+import os
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from fairtrial.inputs.convert import Place
+from fairtrial.inputs.skill_files import at_revision
 from fairtrial.inputs.skills import holds_answers, read_skills
-from fairtrial.inputs.sources import Sources
+from fairtrial.inputs.sources import NEVER_INPUT, Sources
 from fairtrial.model.cases import Skill
 from fairtrial.model.errors import FairtrialError, bad_input
 from fairtrial.model.pieces import SKILL_FILE
-from fairtrial.system.git import git
+from fairtrial.system.git import git, top_of
 
 
 class Version(NamedTuple):
@@ -70,20 +72,24 @@ def last_commit_if_changed(current: Version) -> Version | None:
     if not _is_revision(current.path, "HEAD") or not _tracked(current.path, "HEAD"):
         return None
     folder, inner = _split(current.path)
+    # A file that a skill links to is part of it, wherever in the repository it lies.
+    top = top_of(folder)
+    own = (home / name for s in current.skills if (home := current.folders[s.name]) for name in s.files)
+    linked = {file.resolve() for file in own if not file.resolve().is_relative_to(folder.resolve())}
+    places = ("--", ":/" if linked else inner)
     # Asked of git, which knows what it ignores and which line endings it converts.
-    changed = git(folder, "diff", "--name-only", "--relative", "-z", "HEAD", "--", inner)
-    changed += git(folder, "ls-files", "--others", "--exclude-standard", "-z", "--", inner)
-    files = [(folder / name).resolve() for name in changed.decode(errors="replace").split("\0") if name]
+    changed = git(folder, "diff", "--name-only", "--no-relative", "--no-renames", "-z", "HEAD", *places)
+    changed += git(folder, "ls-files", "--others", "--exclude-standard", "--full-name", "-z", *places)
+    files = [top / os.fsdecode(name) for name in changed.split(b"\0") if name]
     homes = [home.resolve() for home in current.folders.values() if home]
 
     def matters(file: Path) -> bool:
         home = next((home for home in homes if file.is_relative_to(home)), None)
         if home is None:
-            return file.name == SKILL_FILE or current.path.is_file()
+            gone = file.name == SKILL_FILE and file.is_relative_to(folder.resolve())
+            return gone or file in linked or current.path.is_file()
         inner = PurePosixPath(file.relative_to(home).as_posix())
-        return not holds_answers(inner) and {"fairtrial-runs", "__pycache__", ".DS_Store"}.isdisjoint(
-            inner.parts
-        )
+        return not holds_answers(inner) and NEVER_INPUT.isdisjoint(inner.parts)
 
     if not any(map(matters, files)):
         return None
@@ -114,7 +120,6 @@ def _is_revision(path: Path, name: str) -> bool:
 
 def _tracked(path: Path, revision: str) -> bool:
     folder, inner = _split(path)
-    names = git(folder, "ls-tree", "-r", "-z", "--name-only", "--end-of-options", revision, inner).split(
-        b"\0"
-    )
-    return any(name.endswith(SKILL_FILE.encode()) if path.is_dir() else name for name in names)
+    if path.is_dir():
+        return any(PurePosixPath(name).name == SKILL_FILE for name in at_revision(path, revision))
+    return bool(git(folder, "ls-tree", "--end-of-options", revision, inner))

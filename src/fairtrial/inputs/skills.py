@@ -6,7 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from fairtrial.inputs.convert import Place, build
 from fairtrial.inputs.frontmatter import parse_skill
-from fairtrial.inputs.sources import Sources, files_below
+from fairtrial.inputs.skill_files import at_revision, on_disk
+from fairtrial.inputs.sources import Sources
 from fairtrial.inputs.tables import read_rows
 from fairtrial.inputs.text import decode, read_bytes
 from fairtrial.model.cases import Skill
@@ -21,7 +22,7 @@ EVAL_FILE = re.compile(r"(?:.*[-_.])?(?:evals?|trigger(?:s|ing)?)(?:[-_.].*)?\.j
 
 def holds_answers(inner: PurePosixPath) -> bool:
     """Whether a file, by its path in a skill's folder, belongs to the evals and not to the skill."""
-    if len(inner.parts) > 1 and inner.parts[0] in EVAL_FOLDERS:
+    if len(inner.parts) > 1 and inner.parts[0].lower() in EVAL_FOLDERS:
         return True
     return inner.parent.as_posix() in (".", "test", "tests") and bool(EVAL_FILE.fullmatch(inner.name))
 
@@ -51,12 +52,18 @@ def read_skills(reference: str, sources: Sources, place: Place) -> tuple[Skill, 
 
 
 def _skill_files(library: Path, sources: Sources) -> dict[str, bytes]:
-    # Libraries are often made of links to skills kept elsewhere.
-    linked = [child for child in sorted(library.iterdir()) if child.is_symlink() and child.is_dir()]
-    paths = [path for folder in (library, *linked) for path in files_below(folder)]
-    paths = [path for path in paths if not holds_answers(PurePosixPath(path.relative_to(library).as_posix()))]
+    names = _without_evals([path.relative_to(library).as_posix() for path in on_disk(library)])
+    paths = [library / name for name in names]
     folders = {path.parent for path in paths if path.name == SKILL_FILE}
     return {sources.name_of(p): read_bytes(p) for p in paths if not folders.isdisjoint(p.parents)}
+
+
+def _without_evals(names: list[str]) -> list[str]:
+    """In a library, a folder with the name of an evals folder may be a skill."""
+    skills = (
+        () if SKILL_FILE in names else tuple(f"{f}/" for f in EVAL_FOLDERS if f"{f}/{SKILL_FILE}" in names)
+    )
+    return [name for name in names if name.startswith(skills) or not holds_answers(PurePosixPath(name))]
 
 
 def _from_git(reference: str, sources: Sources, place: Place) -> list[tuple[Place, Skill]]:
@@ -67,12 +74,8 @@ def _from_git(reference: str, sources: Sources, place: Place) -> list[tuple[Plac
     folder = folder.parent if folder.name == SKILL_FILE else folder
     if folder.is_dir():
         # Asked from inside, since the skill may be in another repository than the plan.
-        inside = files_at(folder, revision, ".")
-        files = {
-            sources.name_of(folder / n): data
-            for n, data in inside.items()
-            if not holds_answers(PurePosixPath(n))
-        }
+        inside = at_revision(folder, revision)
+        files = {sources.name_of(folder / name): inside[name] for name in _without_evals(list(inside))}
     else:
         files = files_at(sources.root, revision, path)
     prefix = f"git:{revision}:"

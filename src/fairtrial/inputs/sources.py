@@ -7,7 +7,7 @@ from pathlib import Path
 from fairtrial.inputs.text import read_bytes
 from fairtrial.model.value import digest
 
-_NEVER_INPUT = frozenset({".git", "__pycache__", "node_modules", ".venv", "fairtrial-runs", ".DS_Store"})
+NEVER_INPUT = frozenset({".git", "__pycache__", "node_modules", ".venv", "fairtrial-runs", ".DS_Store"})
 
 
 class Sources:
@@ -46,6 +46,6 @@ class Sources:
 def files_below(folder: Path) -> Iterator[Path]:
     """Every file that the user put in a folder, in a fixed order. Links to folders are not followed."""
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in _NEVER_INPUT)
-        paths = (Path(parent, name) for name in sorted(names) if name not in _NEVER_INPUT)
+        folders[:] = sorted(name for name in folders if name not in NEVER_INPUT)
+        paths = (Path(parent, name) for name in sorted(names) if name not in NEVER_INPUT)
         yield from (path for path in paths if path.is_file())

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 
 from fairtrial.model.findings import Finding
-from fairtrial.model.plan import Plan
+from fairtrial.model.pieces import SKILL_FILE
+from fairtrial.model.plan import Arm, Plan
 from fairtrial.model.records import Limit
+from fairtrial.model.subjects import ChatModel
 from fairtrial.model.wording import count, listing, shorten
+from fairtrial.preflight.arms import differences
 
 
 def check_skills(plan: Plan) -> Iterator[Finding | Limit]:
@@ -21,6 +24,7 @@ def check_skills(plan: Plan) -> Iterator[Finding | Limit]:
             message=f"An unquoted # ends the description of {name} (in {listing(where)}), so "
             f'{count(len(lost), "character")} never reach the model: "{shorten(lost, 50)}". Put the description in quotes.',
         )
+    yield from _unseen_files(plan, arms)
     candidate, offered = plan.arm("candidate"), {skill.name for skill in plan.arms[0].skills}
     new = {skill.name for skill in candidate.skills} - offered if candidate else set()
     certain = [
@@ -35,3 +39,27 @@ def check_skills(plan: Plan) -> Iterator[Finding | Limit]:
             text=f"{count(len(certain), 'trigger case asks', 'trigger cases ask')} for a skill that the baseline "
             "lacks. A gain there shows that the skill is chosen, not that it helps."
         )
+
+
+def _unseen_files(plan: Plan, arms: list[Arm]) -> Iterator[Finding | Limit]:
+    """A model's API is given a skill's name, description and body, and nothing else of it."""
+    models = [arm for arm in arms if isinstance(arm.subject, ChatModel)]
+    if not models or all(case.is_trigger for case in plan.cases):
+        return
+    if others := sorted({name for arm in models for s in arm.skills for name in s.files} - {SKILL_FILE}):
+        yield Limit(
+            text=f"The model was given only {SKILL_FILE}, not the skill's other files ({listing(others, 2)}). "
+            "To try those, use an agent."
+        )
+    baseline, candidate = plan.arms[0], plan.arm("candidate")
+    if candidate in models and candidate and differences(plan, baseline, candidate).keys() == {"skills"}:
+        before, after = (
+            [(s.name, s.description, s.body) for s in arm.skills] for arm in (baseline, candidate)
+        )
+        if before == after and candidate.digest != baseline.digest:
+            yield Finding(
+                code="arms-identical",
+                blocking=True,
+                message=f"{candidate.name} gives the model exactly what {baseline.name} does: a model's API gets "
+                "only a skill's name, description and body, and the change is elsewhere. Try it on an agent.",
+            )
