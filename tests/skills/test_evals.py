@@ -38,6 +38,11 @@ def evals_of(path, named=None):
         ),
         ("totals/tests/triggers.json", [YES, NO, YES]),
         ("evals/totals/trigger-evals.json", [YES, NO]),
+        ("totals/evals/triggers.json", {"shouldTrigger": ["add these"], "shouldNotTrigger": ["a poem"]}),
+        (
+            "totals/evals/triggers.json",
+            [{"Query": "add these", "shouldTrigger": True}, {"query": "a poem", "should-trigger": False}],
+        ),
     ],
 )
 def test_trigger_sets_are_found_and_kept_out_of_the_skill(make_skill, write, name, content):
@@ -73,7 +78,8 @@ def test_each_form_of_task_is_given_its_graders(make_skill, write):
     ]
     write("totals/evals/evals.json", {"skill_name": "totals", "evals": items})
     first, second, third, fourth, fifth = evals_of("totals")
-    assert first.checks == ({"type": "judge", "expectations": ["Is polite"]},)
+    (judge,) = first.checks
+    assert (judge["expectations"], judge["rubric"].endswith("expectations: x")) == (["Is polite"], True)
     assert [check["type"] for check in second.checks] == ["contains", "judge"]
     assert first.files == second.files == (Path("totals/evals/files/a.csv"),)
     assert (third.id, third.checks[0]["rubric"].endswith("A table")) == ("plain", True)
@@ -141,11 +147,14 @@ graders:
         "they use scaffold_script",
     )
     assert [check["type"] for check in whole.checks] == ["file", "file", "tool", "tool"]
-    assert whole.checks[1]["path"] == "[[]id].md"
+    assert whole.checks[1]["path"] == "[id].md"
     assert [one.skill for one in evals_of("plugin")] == ["totals", "totals", None, None]
     assert evals_of("plugin/skills/poems")[0].obstacle == "they are about another skill"
     plans = SkillTrial("plugin/skills/totals", {"type": "claude-code"}).plans(None, None, None, None)
     assert [case.id for case in load(plans.main).plan.cases] == ["sum", "in-yaml"]
+    other = SkillTrial("plugin/skills/totals", {"type": "codex"}).plans(None, None, None, None).main
+    assert [case["id"] for case in other["cases"]] == ["sum"]
+    assert any("by the names that claude-code gives" in limit for limit in other["limits"])
 
 
 @pytest.mark.parametrize(
@@ -236,3 +245,57 @@ def test_every_public_skill_makes_a_plan():
         counts[folder.name] = len(evals_of(folder))
     assert counts.pop("authored") == sum(counts.values())
     assert list(counts.values()) == [10, 10, 4, 5, 16, 18, 3, 45]
+
+
+def test_a_spreadsheets_headings_are_read(make_skill, write):
+    make_skill()
+    named = write("queries.csv", "Our queries\n\nQuery;Should Trigger\nadd these;TRUE\na poem;no\n")
+    assert [(e.input, e.should_trigger) for e in evals_of("totals", named)] == [
+        ("add these", True),
+        ("a poem", False),
+    ]
+
+
+def test_a_second_copy_of_the_tasks_is_no_new_evidence(make_skill, write):
+    make_skill()
+    tasks = [{"prompt": "a", "expectations": [text]} for text in ("Is short", "Is kind")]
+    write("totals/evals/evals.json", tasks)
+    write("totals/evals/evals.backup.json", tasks)
+    assert [one.checks[0]["expectations"] for one in evals_of("totals")] == [["Is short"], ["Is kind"]]
+
+
+def test_a_query_with_both_labels_is_refused(make_skill, write):
+    make_skill()
+    write("totals/evals/triggers.json", [YES, YES | {"should_trigger": False}])
+    with pytest.raises(fairtrial.FairtrialError, match='"add these" is labelled both'):
+        evals_of("totals")
+
+
+@pytest.mark.parametrize(
+    ("statement", "read"),
+    [
+        ({"type": "not-regex", "value": "TODO"}, {"type": "regex", "pattern": "TODO", "negate": True}),
+        ({"type": "icontains", "value": "a"}, {"type": "contains", "ignore_case": True, "negate": False}),
+        ({"type": "absent", "value": "TODO"}, {"expectations": ['{"type":"absent","value":"TODO"}']}),
+        (
+            {"type": "not_contains", "text": "TODO"},
+            {"expectations": ['{"type":"not_contains","text":"TODO"}']},
+        ),
+        ({"type": "contains", "value": "a", "file": "out.md"}, {"type": "judge"}),
+        ({"id": 1, "type": "semantic", "text": "Is kind"}, {"expectations": ["Is kind"]}),
+    ],
+)
+def test_a_typed_assertion_keeps_its_meaning(statement, read):
+    (check,) = checks_from([statement], Place("evals"))
+    assert {key: check[key] for key in read} == read
+
+
+def test_a_skill_may_be_named_like_an_evals_folder(make_skill, write):
+    make_skill("library/totals")
+    make_skill("library/eval")
+    write("library/eval/evals/triggers.json", [YES])
+    assert [(s.name, list(s.files)) for s in working_copy(Path("library")).skills] == [
+        ("eval", ["SKILL.md"]),
+        ("totals", ["SKILL.md"]),
+    ]
+    assert [one.skill for one in evals_of("library")] == ["eval"]

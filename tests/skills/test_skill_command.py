@@ -11,6 +11,7 @@ import fairtrial
 from fairtrial.analysis import analyse_rows
 from fairtrial.model.cases import Case, Skill
 from fairtrial.model.plan import Arm
+from fairtrial.workflows.skills import SkillTrial
 
 TASKS = [{"id": n, "prompt": f"task {n}", "assertions": ["contains 'yes'"]} for n in range(1, 9)]
 TRIGGERS = [
@@ -273,3 +274,12 @@ def test_one_budget_covers_queries_and_tasks_and_resuming_repeats_neither(totals
     assert 48 < len(calls) <= 70
     assert trial(settings={"function": priced, "budget_usd": 5}).decision.outcome == "keep"
     assert len(calls) == 48 + 72
+
+
+def test_the_judge_reaches_its_model_as_the_agent_does_but_at_its_own_price(make_skill, write):
+    make_skill()
+    write("totals/evals/evals.json", [{"prompt": "a", "expectations": ["Is right"]}])
+    subject = {"type": "codex", "model": "large", "pass_env": ["REGION"], "allow_hosts": ["model.test"]}
+    unwanted = {"price": {"input": 1, "output": 2}, "system": "Be brief.", "judge": {"model": "small"}}
+    plan = SkillTrial("totals", subject | unwanted).plans(None, None, None, None).main
+    assert plan["judge"] == subject | {"model": "small", "tools": []}

@@ -4,13 +4,20 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import msgspec
+
 from fairtrial.inputs.convert import Place
+from fairtrial.inputs.documents import plain
 
 # A grader as a plan file states it.
 Check = dict[str, Any]
 
 _QUOTED = r"""(?:'([^']+)'|"([^"]+)")"""
-_TEXT_KEYS = ("text", "description", "assertion", "check", "criteria", "value", "name")
+_TEXT_KEYS = ("text", "description", "assertion", "expectation", "check", "criteria")
+_TYPED_KEYS = ("type", "value", "pattern", "name")
+_OPERANDS = {"value", "values", "pattern", "path", "file", "expected"}
+_OPERATOR = re.compile(r"not|contain|match|regex|equal|absen|exist|forbid|negat", re.IGNORECASE)
+_LABELS = ("id", "weight", "passed", "evidence")
 
 
 def checks_from(statements: Iterable[object], place: Place) -> list[Check]:
@@ -20,7 +27,7 @@ def checks_from(statements: Iterable[object], place: Place) -> list[Check]:
             if check := _typed(statement):
                 checks.append(check)
                 continue
-            statement = next((statement[key] for key in _TEXT_KEYS if statement.get(key)), None)
+            statement = _in_words(statement)
         if not isinstance(statement, str) or not statement.strip():
             raise place.error(
                 "an expectation has no text", 'Write each as a sentence, or as {"text": "..."}.'
@@ -33,17 +40,26 @@ def checks_from(statements: Iterable[object], place: Place) -> list[Check]:
 
 
 def _typed(statement: Mapping[str, Any]) -> Check | None:
-    kind, value = (
-        str(statement.get("type")).replace("-", "_"),
-        statement.get("value") or statement.get("pattern"),
-    )
-    if not isinstance(value, str):
+    """None if it is about anything but the answer, or has an option that a check here would ignore."""
+    kind = str(statement.get("type")).lower().replace("-", "_")
+    value = next((statement[key] for key in ("value", "pattern") if statement.get(key) is not None), None)
+    if not isinstance(value, str) or not value or statement.keys() - {*_TEXT_KEYS, *_LABELS, *_TYPED_KEYS}:
         return None
-    if kind in ("contains", "not_contains"):
-        return {"type": "contains", "value": str(value), "negate": kind != "contains"}
+    options = {"negate": kind.startswith("not_")}
+    kind = kind.removeprefix("not_")
+    if kind in ("contains", "icontains"):
+        return {"type": "contains", "value": value, "ignore_case": kind == "icontains", **options}
     if kind == "regex" and (pattern := python_pattern(value)):
-        return {"type": "regex", "pattern": pattern}
+        return {"type": "regex", "pattern": pattern, **options}
     return None
+
+
+def _in_words(statement: Mapping[str, Any]) -> object:
+    """A value means nothing without its type: "TODO" alone would be asked for, where it was forbidden."""
+    given = {key: value for key, value in statement.items() if key not in _LABELS and value not in (None, "")}
+    if given.keys() & _OPERANDS or _OPERATOR.search(str(given.get("type"))):
+        return msgspec.json.encode(plain(given)).decode()
+    return next((given[key] for key in (*_TEXT_KEYS, "name") if key in given), None)
 
 
 def _mechanical(text: str) -> Check | None:

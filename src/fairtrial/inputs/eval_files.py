@@ -10,6 +10,7 @@ import msgspec
 from fairtrial.inputs.assertions import Check, checks_from
 from fairtrial.inputs.convert import Place, build, convert
 from fairtrial.inputs.documents import is_json_lines, parse_json, plain
+from fairtrial.inputs.grids import heading
 from fairtrial.inputs.tables import read_rows
 from fairtrial.inputs.text import decode, read_bytes
 from fairtrial.model.graders import GraderSpec
@@ -17,6 +18,9 @@ from fairtrial.model.graders import GraderSpec
 _LISTS = ("evals", "queries", "cases", "tests", "test_cases", "trigger_evals")
 _INPUTS = ("prompt", "query", "input")
 _STATEMENTS = ("expectations", "assertions", "expected_behavior", "expected_behaviour")
+_OTHERS = "id name skill should_trigger expected expected_output checks files live_only kind group written_by critical"
+_KEYS = {heading(key): key for key in (*_LISTS, *_INPUTS, *_STATEMENTS, *_OTHERS.split())}
+_KEYS |= {"skillname": "skill_name", "shouldnottrigger": "should_not_trigger"}
 
 
 class Eval(msgspec.Struct, frozen=True, kw_only=True):
@@ -32,6 +36,8 @@ class Eval(msgspec.Struct, frozen=True, kw_only=True):
     extras: dict[str, Any] = {}
     # Why it cannot be run, in words that follow "because".
     obstacle: str | None = None
+    # The one agent whose names for tools it uses.
+    agent: str | None = None
 
     @property
     def is_trigger(self) -> bool:
@@ -43,14 +49,21 @@ def read_eval_file(path: Path, owner: str | None, home: Path | None) -> list[Eva
     data = read_bytes(path)
     rows: list[tuple[Place, Any]]
     if path.suffix.lower() == ".json" and not is_json_lines(text := decode(data, path)):
-        document = parse_json(text, path)
+        document = _respelt(parse_json(text, path))
         if isinstance(document, Mapping) and owner is None and document.get("skill_name"):
             owner = str(document["skill_name"])
         rows = [(Place(path, field=f"item {n}"), row) for n, row in enumerate(_items(document, path), 1)]
     else:
-        rows = list(read_rows(data, path))
+        rows = list(read_rows(data, path, _KEYS))
     bases = [*([home] if home else []), path.parent, path.parent.parent]
-    return [_eval(row, number, place, owner, bases) for number, (place, row) in enumerate(rows, 1)]
+    return [_eval(_respelt(row), number, place, owner, bases) for number, (place, row) in enumerate(rows, 1)]
+
+
+def _respelt(row: object) -> object:
+    """The row with "Should Trigger" and shouldTrigger as should_trigger, and so on."""
+    if not isinstance(row, Mapping) or all(_KEYS.get(heading(str(key)), key) == key for key in row):
+        return row
+    return {_KEYS.get(heading(str(key)), key): value for key, value in row.items()} | dict(row)
 
 
 def _items(document: object, path: Path) -> list[Any]:
@@ -87,6 +100,7 @@ def _eval(row: object, number: int, place: Place, owner: str | None, bases: list
     wanted: bool | None = field(bool, "should_trigger")
     statements = [item for key in _STATEMENTS for item in _as_list(row.get(key))]
     checks = checks_from(statements, place)
+    stated_for_judge = next((check for check in checks if check["type"] == "judge"), None)
     extras = {
         key: value
         for key, kind in (("kind", str), ("group", str), ("written_by", str), ("critical", bool))
@@ -97,9 +111,12 @@ def _eval(row: object, number: int, place: Place, owner: str | None, bases: list
         checks += msgspec.to_builtins(own)
         extras |= {"expected": row["expected"]} if row.get("expected") is not None else {}
     outcome = row.get("expected_output") or row.get("expected")
+    described = outcome if isinstance(outcome, str) else msgspec.json.encode(plain(outcome)).decode()
+    if outcome and stated_for_judge:
+        # "The total is right" cannot be judged without it.
+        stated_for_judge["rubric"] = f"For reference only, and not one of the expectations: {described}"
     # In a trigger set, such a field only explains the label.
     if not checks and outcome and wanted is None:
-        described = outcome if isinstance(outcome, str) else msgspec.json.encode(plain(outcome)).decode()
         checks = [
             {"type": "judge", "rubric": f"The result agrees with this account of a good one: {described}"}
         ]

@@ -9,6 +9,8 @@ from fairtrial.inputs.eval_files import Eval, read_eval_file
 from fairtrial.inputs.plugin_evals import case_folders, read_case_folder
 from fairtrial.inputs.skills import EVAL_FILE, EVAL_FOLDERS
 from fairtrial.model.errors import bad_input
+from fairtrial.model.pieces import SKILL_FILE
+from fairtrial.model.wording import shorten
 
 _USUAL_NAMES = ("cases.jsonl", "cases.json", "queries.jsonl", "queries.json")
 
@@ -60,7 +62,8 @@ def _usual_sources(
                 yield from _sources(place, name)
     if path.is_dir() and path not in folders.values():
         for evals in EVAL_FOLDERS:
-            yield from _sources(path / evals, only)
+            if not (path / evals / SKILL_FILE).exists():
+                yield from _sources(path / evals, only)
     # A plugin keeps its cases in evals/, beside skills/.
     for plugin in path.resolve().parents[:2]:
         if (plugin / ".claude-plugin").is_dir():
@@ -84,14 +87,17 @@ def _eval_files(folder: Path) -> list[Path]:
 
 def _with_own_ids(found: list[Eval], *, in_library: bool) -> list[Eval]:
     taken: set[str] = set()
-    asked: set[object] = set()
+    asked: dict[object, Eval] = {}
     unique = []
     for one in found:
-        # Trigger sets are often kept twice, under two names, and a repeated query is no new evidence.
-        if one.is_trigger:
-            if (question := (one.skill, one.input, one.should_trigger)) in asked:
-                continue
-            asked.add(question)
+        # Evals are often kept twice, under two names, and a repeated one is no new evidence.
+        key = repr((one.checks, one.extras.get("expected")))
+        question = (one.skill, one.input.strip(), tuple(map(Path.resolve, one.files)), key)
+        if not one.obstacle and (first := asked.setdefault(question, one)) is not one:
+            if one.is_trigger and first.should_trigger != one.should_trigger:
+                problem = f'"{shorten(one.input, 60)}" is labelled both to trigger and not to'
+                raise bad_input(f"the evals of {one.skill or 'these skills'}", problem, "Remove one label.")
+            continue
         base = (
             f"{one.skill}/{one.id}"
             if in_library and one.skill and not one.id.startswith(one.skill)

@@ -1,6 +1,5 @@
 """The case folders of `claude plugin eval`: prompt.md or case.yaml, with graders/*.md."""
 
-import glob
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -61,7 +60,8 @@ def read_case_folder(folder: Path, skills: Sequence[str], owner: str | None) -> 
         return replace(case, obstacle=str(reason))
     files = tuple(folder / name for name in convert(tuple[str, ...], settings.get("add_dirs") or [], place))
     missing = None if all(file.exists() for file in files) else "their files are missing"
-    return replace(case, checks=tuple(checks), files=files, obstacle=missing)
+    agent = "claude-code" if any(check["type"] == "tool" for check in checks) else None
+    return replace(case, checks=tuple(checks), files=files, obstacle=missing, agent=agent)
 
 
 def _read(folder: Path) -> tuple[dict[str, Any], list[Grader]]:
@@ -181,7 +181,7 @@ def _regex(grader: Mapping[str, Any], place: Place) -> Check:
         raise place.error(f'"{match}" is not a kind of match', "Use contains, not_contains or count:N.")
     target = grader.get("target") or "last_message"
     if isinstance(target, Mapping):
-        return {"type": "file", "path": glob.escape(_text(target, "path", place)), "pattern": pattern}
+        return {"type": "file", "path": _text(target, "path", place), "pattern": pattern}
     if target != "last_message":
         raise _Unsupported(f"they match a pattern against the {target}")
     return {"type": "regex", "pattern": pattern}

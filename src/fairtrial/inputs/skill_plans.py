@@ -1,12 +1,13 @@
 """A skill, its evals and a few choices into the plans that an author would otherwise write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fairtrial.inputs.convert import fields_of
 from fairtrial.inputs.eval_files import Eval
 from fairtrial.inputs.revisions import Version
+from fairtrial.inputs.skill_files import ignored_in
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.errors import bad_input
 from fairtrial.model.plan import Rules
@@ -16,6 +17,8 @@ AGENTS = ("claude-code", "codex", "gemini", "opencode")
 _MODELS = ("openai", "anthropic")
 # What says who answers, as opposed to how the task is set up.
 _IDENTITY = ("type", "model", "base_url", "api_key_env", "price", "program", "version", "login", "sandbox")
+# What an agent may need to reach its model at all.
+_AGENTS_REACH = ("pass_env", "allow_hosts", "allow_read", "params")
 
 Document = dict[str, Any]
 
@@ -48,7 +51,9 @@ def bare_model(subject: Mapping[str, Any]) -> Document:
     if subject["type"] not in (*AGENTS, *_MODELS):
         return dict(subject)
     own = {key: subject[key] for key in (*_IDENTITY, "env") if key in subject}
-    return own | ({"tools": []} if subject["type"] in AGENTS else {})
+    if subject["type"] not in AGENTS:
+        return own
+    return own | {key: subject[key] for key in _AGENTS_REACH if key in subject} | {"tools": []}
 
 
 def plans_for(request: Request, evals: Sequence[Eval], root: Path) -> Plans:
@@ -60,6 +65,8 @@ def plans_for(request: Request, evals: Sequence[Eval], root: Path) -> Plans:
             "Alone on the router, a skill also takes most near misses. Try its library to give it rivals."
         )
     has_tasks = not all(one.is_trigger for one in usable)
+    if has_tasks and request.subject["type"] in AGENTS:
+        notes += _installation_notes(request)
     known = {skill.name for skill in baseline.skills} if baseline else set()
     if baseline and baseline.listing() == current.listing() and (has_tasks or not request.asked_for):
         known = set()
@@ -94,6 +101,22 @@ def plans_for(request: Request, evals: Sequence[Eval], root: Path) -> Plans:
     return Plans(main, _document(aside, claim, alone, measured, [], root))
 
 
+def _installation_notes(request: Request) -> Iterator[str]:
+    """How the agent's copy of a skill differs from what its author would assume."""
+    current = request.current
+    homes = [home for home in current.folders.values() if home]
+    if left := [str(home / n) for home in homes for n in ("node_modules", ".venv") if (home / n).is_dir()]:
+        yield f"The agent's copy lacks {listing(left, 2)}. Install what its scripts need with --set setup=COMMAND."
+    if rooted := [skill.name for skill in current.skills if "CLAUDE_PLUGIN_ROOT" in skill.body]:
+        yield f"Only skills are installed, so what {listing(rooted, 2)} would find in CLAUDE_PLUGIN_ROOT is missing."
+    if request.baseline and request.baseline.revision and current.path.is_dir():
+        given = {
+            (home / name) for s in current.skills if (home := current.folders[s.name]) for name in s.files
+        }
+        if shared := [name for name in ignored_in(current.path) if current.path / name in given]:
+            yield f"Git ignores {listing(shared, 2)}, so every version was given today's copy."
+
+
 def _usable(request: Request, evals: Sequence[Eval]) -> tuple[list[Eval], list[str]]:
     kind = request.subject["type"]
     usable: list[Eval] = []
@@ -104,6 +127,8 @@ def _usable(request: Request, evals: Sequence[Eval]) -> tuple[list[Eval], list[s
             obstacle = "the router only chooses skills, and tasks need --agent"
         elif not obstacle and kind not in AGENTS and any(map(_needs_workspace, one.checks)):
             obstacle = "they grade files or tool calls, which needs an agent"
+        elif not obstacle and one.agent not in (None, kind):
+            obstacle = f"they check for tools by the names that {one.agent} gives them"
         if obstacle:
             left_out.setdefault(obstacle, []).append(one.id)
         else:
@@ -137,7 +162,10 @@ def _document(
             fix = "Name one, as in --set judge.type=anthropic --set judge.model=NAME."
             raise bad_input(request.current.path, "its expectations need a model to judge them", fix)
         inherits = subject["type"] in (*AGENTS, *_MODELS) and judge.get("type") in (None, subject["type"])
-        rules["judge"] = {**(bare_model(subject) if inherits else {}), **judge}
+        inherited = bare_model(subject) if inherits else {}
+        if judge.get("model") not in (None, subject.get("model")):
+            inherited.pop("price", None)
+        rules["judge"] = {**inherited, **judge}
         if not judge:
             notes.append("The judge is the model that was tried. Name another with --judge-model.")
     given = rules.pop("limits", [])
