@@ -21,9 +21,6 @@ _DECLARED = re.compile(r'"?sep=(.)"?[ \t]*(?=[\r\n])', re.IGNORECASE)
 def read_delimited(text: str, path: Path, known: Collection[str]) -> Table:
     csv.field_size_limit(max(csv.field_size_limit(), MOST_BYTES))
     text = text.removesuffix("\x1a")
-    if text.startswith("```"):
-        # Copied from a chat with its code fence. The first line stays, empty, so that lines keep their numbers.
-        text = text[text.find("\n") :].rstrip().removesuffix("```")
     if (declared := _DECLARED.match(text)) and declared[1] in _SEPARATORS:
         separator, text = declared[1], text[declared.end() :]
     else:

@@ -11,6 +11,8 @@ from fairtrial.inputs.convert import Place
 
 # How far down a header is looked for.
 HEADER_WITHIN = 50
+# Below the header of a Markdown table.
+_RULE = re.compile(r"[: ]*--[-: ]*")
 
 
 class Table(NamedTuple):
@@ -23,6 +25,8 @@ class Table(NamedTuple):
     unit: str = "line"
     # Between cells, where the table was text. It tells whether a comma can be a decimal mark.
     separator: str | None = None
+    # In a workbook with several tables, the sheet that was read and then the others.
+    sheets: Sequence[str] = ()
 
     def place(self, row: int, column: str = "") -> Place:
         if self.unit == "line":
@@ -34,6 +38,11 @@ class Table(NamedTuple):
 def heading(name: str) -> str:
     """A column's name without case, spaces or punctuation, so that "Case ID" is "case_id"."""
     return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def words(name: str) -> list[str]:
+    """A name's words in lower case, so that "oldTokens" and "Old (tokens)" are alike."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def find_header(rows: Sequence[Sequence[str]], known: Collection[str]) -> tuple[int, int]:
@@ -91,7 +100,7 @@ def _tidied(
 ) -> tuple[list[list[str]], list[int]]:
     kept, kept_lines, width = [], [], len(header)
     for row, line in zip(body, lines, strict=True):
-        if not "".join(row).strip():
+        if not (whole := "".join(row).strip()) or (separator == "|" and _RULE.fullmatch(whole)):
             continue
         # Files that were joined end to end repeat their header.
         if (

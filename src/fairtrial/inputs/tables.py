@@ -13,6 +13,7 @@ from fairtrial.inputs.text import decode
 from fairtrial.inputs.workbooks import is_workbook, read_workbook
 
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+_LISTS_OF_ROWS = frozenset({"results", "rows", "cases", "samples", "attempts"})
 _USUAL_HEADINGS = frozenset({"id", "name", "description", "input", "expected"})
 
 
@@ -77,6 +78,9 @@ def _open(data: bytes, path: Path, known: Collection[str]) -> Table | Iterator[t
     if is_workbook(data):
         return read_workbook(data, path, known)
     text, suffix = decode(data, path), path.suffix.lower()
+    if text.startswith("```"):
+        # Copied from a chat with its code fence. The first line stays, empty, so that lines keep their numbers.
+        text = text[text.find("\n") :].rstrip().removesuffix("```")
     if suffix in (".yaml", ".yml"):
         return _items(parse_yaml(text, path), path, known)
     if not looks_like_json(text) and suffix not in (".json", ".jsonl", ".ndjson"):
@@ -86,17 +90,33 @@ def _open(data: bytes, path: Path, known: Collection[str]) -> Table | Iterator[t
     return _items(parse_json(text, path) if text.strip() else None, path, known)
 
 
+def _is_by_column(document: Mapping[str, Any]) -> bool:
+    """As data frames write JSON: each column maps the numbers of the rows to its cells."""
+    columns = list(document.values())
+    return (
+        len(columns) > 1
+        and all(isinstance(cells, Mapping) and cells.keys() == columns[0].keys() for cells in columns)
+        and all(map(str.isdecimal, columns[0]))
+    )
+
+
 def _items(document: object, path: Path, known: Collection[str]) -> Iterator[tuple[Place, Any]]:
+    if isinstance(document, Mapping) and _is_by_column(document):
+        labels = next(iter(document.values()))
+        document = [{name: cells[label] for name, cells in document.items()} for label in labels]
     if isinstance(document, Mapping):
         # Rows are often wrapped, as in {"cases": [...]}; otherwise the mapping is the only row.
         lists = [
-            rows
+            key
             for key, rows in document.items()
             if isinstance(rows, list) and rows and isinstance(rows[0], Mapping) and heading(key) not in known
         ]
-        if len(lists) != 1 or len({heading(key) for key in document}.intersection(known) - {"id"}) > 1:
+        # A wrapper may have a name and a total of its own, and then only the list's key tells it from a row.
+        like_a_row = len({heading(key) for key in document}.intersection(known) - {"id"}) > 1
+        lists = [key for key in lists if heading(key) in _LISTS_OF_ROWS] or ([] if like_a_row else lists)
+        if len(lists) != 1:
             return iter([(Place(path, 1), document)])
-        document = lists[0]
+        document = document[lists[0]]
     if not isinstance(document, list | None):
         raise Place(path).error("this is not a list", "Write one list item for each row.")
     return ((Place(path).item(row, index), row) for index, row in enumerate(document or ()))

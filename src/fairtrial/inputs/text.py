@@ -54,7 +54,9 @@ def decode(data: bytes, name: object) -> str:
             raise bad_input(f"{name}, line {line}", problem, fix) from None
         text = guess
     if "\0" in text[:4096]:
-        raise bad_input(name, "this is not a text file", "Export it as CSV or JSON, in UTF-8.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        problem = f"this is not a text file (line {line} has a zero byte)"
+        raise bad_input(name, problem, "Export it as CSV or JSON, in UTF-8.")
     return text
 
 

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Collection
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from pathlib import Path
 
 from fairtrial.inputs.archives import Archive, is_archive
@@ -32,7 +32,7 @@ def read_workbook(data: bytes, path: Path, known: Collection[str]) -> Table:
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         cells = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
     except (CalamineError, OSError, ValueError) as error:
-        fix = "Save it again as .xlsx with no password, or as CSV."
+        fix = "Save the table alone as .xlsx with no password, or as CSV."
         raise bad_input(path, f"it cannot be read as a workbook ({error})", fix) from None
     sheets = {name: [list(map(_text, row)) for row in rows] for name, rows in cells.items() if rows}
     hits = {name: find_header(rows, known)[1] for name, rows in sheets.items()}
@@ -40,7 +40,9 @@ def read_workbook(data: bytes, path: Path, known: Collection[str]) -> Table:
     if len(best) > 1:
         raise bad_input(path, f"the sheets {listing(best)} each hold a table", "Save each as its own file.")
     rows = sheets[best[0]] if best else []
-    return table_of(path, rows, range(1, len(rows) + 1), known, None)
+    table = table_of(path, rows, range(1, len(rows) + 1), known, None)
+    others = [name for name in sheets if hits[name] and name not in best]
+    return table._replace(sheets=[*best, *others]) if others else table
 
 
 def _check_size(archive: Archive, path: Path) -> None:
@@ -61,4 +63,7 @@ def _text(cell: object) -> str:
         return str(int(cell)) if cell.is_integer() else f"{cell:.15g}"
     if isinstance(cell, datetime) and cell.time() == time():
         return cell.date().isoformat()
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
     return as_text(cell)

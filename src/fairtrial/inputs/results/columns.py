@@ -1,6 +1,7 @@
 """What the columns of a table of results mean, and the values in their cells."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import TypeVar
 
@@ -36,7 +37,8 @@ _NAMES = {
 _OPTIONAL = frozenset({"input", "expected", "error"})
 _EMPTY = frozenset({"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "?", "skipped", "skip"})
 ERROR_WORDS = frozenset({"error", "errored", "err", "cancelled", "canceled"})
-CRASH_WORDS = frozenset({"timeout", "timed out", "crash", "crashed"})
+CRASH_WORDS = frozenset({"timeout", "timed out", "timed_out", "crash", "crashed"})
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{2,4}\b|(?!00)\d\d:\d\d|1\d{9}(\d{3})?\b")
 _PASSES = TRUE_WORDS | {
     "t",
     "ok",
@@ -67,11 +69,30 @@ _FAILS = FALSE_WORDS | {
 HEADINGS = frozenset(" ".join(_NAMES.values()).split()) - _PASSES - ERROR_WORDS - {"|"}
 
 
-def meanings(table: Table, mapped: Mapping[str, str]) -> dict[str, str]:
-    """The column that holds each meaning."""
+def may_hold(column: str, meaning: str) -> bool:
+    return heading(column) in _NAMES[meaning].split()
+
+
+def with_joined(table: Table, mapped: Mapping[str, str]) -> Table:
+    """With a column for each mapping such as arm=model+prompt."""
+    named = {heading(column): cells for column, cells in table.columns.items()}
+    joined = {}
+    for column in mapped.values():
+        if "+" in column and heading(column) not in named:
+            if lacking := next((part for part in column.split("+") if heading(part) not in named), None):
+                raise bad_input(table.file, f'it has no column "{lacking}"', suggest(lacking, table.columns))
+            rows = zip(*(named[heading(part)] for part in column.split("+") if part), strict=True)
+            joined[column] = ["/".join(filter(None, map(str.strip, cells))) for cells in rows]
+    return table._replace(columns=table.columns | joined)
+
+
+def meanings(table: Table, mapped: Mapping[str, str], reserved: Collection[str] = ()) -> dict[str, str]:
+    """The column that holds each meaning. `reserved` columns hold none unless they are mapped."""
     named: dict[str, list[str]] = {}
     for column in table.columns:
         named.setdefault(heading(column), []).append(column)
+    # A column named "time" as often says when as how long.
+    reserved = {*reserved, *(c for c in named.get("time", ()) if _MOMENT.match(table.columns[c][0].strip()))}
     found = {}
     for meaning, column in mapped.items():
         if meaning not in _NAMES:
@@ -83,12 +104,15 @@ def meanings(table: Table, mapped: Mapping[str, str]) -> dict[str, str]:
         found[meaning] = column if column in table.columns else named[heading(column)][0]
     for meaning, tiers in _NAMES.items():
         for tier in () if meaning in found else tiers.split("|"):
-            columns = [c for name in tier.split() for c in named.get(name, ()) if c not in found.values()]
+            taken = {*found.values(), *reserved}
+            columns = [c for name in tier.split() for c in named.get(name, ()) if c not in taken]
             # A column that never changes, such as one agent beside several models, is not a rival.
             varying = [c for c in columns if len(columns) > 1 and len(set(table.columns[c])) > 1]
             if len(varying) > 1 and meaning not in _OPTIONAL:
                 problem = f"{listing(varying)} could each be the {meaning}"
-                raise bad_input(table.file, problem, f'Say which, as in --column "{meaning}={varying[0]}".')
+                both = f' or "{meaning}={"+".join(varying)}"' if meaning in ("case", "arm") else ""
+                fix = f'Say which, as in --column "{meaning}={varying[0]}"{both}.'
+                raise bad_input(table.file, problem, fix)
             if columns:
                 found[meaning] = (varying or columns)[0]
                 break

@@ -49,6 +49,10 @@ class Results:
     pools: bool = False
     # For tools that write one file for each task of a run.
     task: str | None = None
+    # What the tool calls the run, where several files can belong to one.
+    run: str | None = None
+    # The scores that the file offers, with the one that was used first.
+    metrics: list[str] = field(default_factory=list)
     # For fairtrial's own runs.
     plan: Plan | None = None
     _repeats: Counter[tuple[str, str]] = field(default_factory=Counter)
@@ -83,14 +87,15 @@ class Results:
 
     def choose(self, metrics: Sequence[str], wanted: str | None) -> str:
         """The metric that the user named, or else the first, with a word about the others."""
-        if wanted is not None:
-            matching = [m for m in metrics if m == wanted] or [m for m in metrics if wanted in m.split(",")]
-            if not matching:
-                raise bad_input(self.path, f'it has no metric "{wanted}"', suggest(wanted, metrics))
-            return matching[0]
-        if len(metrics) > 1:
-            self.note(f"Scored by {metrics[0]}; --metric can pick {listing(metrics[1:], 5)}.")
-        return metrics[0]
+        matching = [m for m in metrics if m == wanted] or [
+            m for m in metrics if wanted is None or wanted in m.split(",")
+        ]
+        if not matching:
+            raise bad_input(self.path, f'it has no metric "{wanted}"', suggest(wanted or "", metrics))
+        if len(matching) > 1:
+            self.note(f"Scored by {matching[0]}; --metric can pick {listing(matching[1:], 5)}.")
+        self.metrics = list(dict.fromkeys([matching[0], *metrics]))
+        return matching[0]
 
     def empty(self, cause: str, fix: str) -> FairtrialError:
         return bad_input(self.path, f"it holds no results: {cause}", fix)
@@ -121,10 +126,14 @@ def scale_of(scores: Iterable[float | None], choices: Choices, found: Results) -
         return choices.max_score
     if choices.max_score is None and high <= 1:
         return 1.0
-    if choices.max_score is None and 50 < high <= 100:
-        found.note("Scores were read as out of 100; --max-score sets another scale.")
-        return 100.0
     problem = "above --max-score" if choices.max_score else "so its scale is unclear"
+    if choices.max_score is None and 50 < high <= 100:
+        # One total or slip among votes would otherwise turn every pass into 1%.
+        shares = sum(0 < score <= 1 for score in known)
+        if 4 * shares < sum(score > 0 for score in known):
+            found.note("Scores were read as out of 100; --max-score sets another scale.")
+            return 100.0
+        problem = f"beside {shares:,} that could be out of 1, {problem}"
     raise bad_input(
         found.path, f"its highest score is {high:g}, {problem}", "Give the full mark with --max-score."
     )

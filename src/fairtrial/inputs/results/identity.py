@@ -6,6 +6,7 @@ from fairtrial.inputs.results.found import Results
 from fairtrial.model.cases import Case
 from fairtrial.model.errors import bad_input
 from fairtrial.model.findings import Finding
+from fairtrial.model.records import Limit
 from fairtrial.model.wording import count, listing, shorten
 
 # A few edited cases are an ordinary history. More than this share is another bank under the same ids.
@@ -40,6 +41,20 @@ def merged_cases(files: Sequence[Results]) -> tuple[dict[str, Case], list[Findin
             findings.append(Finding(code="cases-changed", message=message))
         cases |= {name: case for name, case in found.cases.items() if name not in cases}
     return cases, findings
+
+
+def unlike_metrics(files: Sequence[Results]) -> Iterator[Limit]:
+    """Each file falls back on its own first score, and two different scores would show a false change."""
+    scored = [file for file in files if file.metrics]
+    for index, found in enumerate(scored):
+        rivals = (old for old in scored[:index] if old.metrics[0].casefold() != found.metrics[0].casefold())
+        old = next((old for old in rivals if not old.cases.keys().isdisjoint(found.cases)), None)
+        if old is None:
+            continue
+        problem = f"{old.path.name} is scored by {old.metrics[0]} and {found.path.name} by {found.metrics[0]}"
+        if shared := [metric for metric in old.metrics if metric in found.metrics]:
+            raise bad_input("--metric", problem, f'Name one that both have, as in --metric "{shared[0]}".')
+        yield Limit(text=f"{problem}, so a difference may come from the scoring.")
 
 
 def _folded(text: object) -> str:

@@ -9,6 +9,7 @@ from fairtrial.inputs.results.columns import is_empty, read_column
 from fairtrial.inputs.results.found import MOST_AMOUNT
 
 _TIME_UNIT = re.compile(r"\s*(ms|s|secs?|min)$")
+_CLOCK = re.compile(r"(?:(\d{1,4}) days?,? )?(\d{1,6}):(\d\d):(\d\d(?:\.\d+)?)")
 _SECONDS_IN = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "secs": 1.0, "min": 60.0}
 _DIGITS, _DECIMALS = re.compile("[0-9]*+"), re.compile("[0-9.]*+")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -75,6 +76,8 @@ def read_amounts(table: Table, column: str, meaning: str, numbers: Numbers) -> l
     in_header = 1e-3 if meaning == "seconds" and heading(column).endswith(("ms", "milliseconds")) else 1.0
 
     def read(cell: str) -> float | None:
+        if meaning == "seconds" and (clock := _CLOCK.fullmatch(cell)):
+            return sum(float(n or 0) * s for n, s in zip(clock.groups(), (86_400, 3600, 60, 1), strict=True))
         unit = _TIME_UNIT.search(cell) if meaning == "seconds" else None
         value = numbers.read(cell[: unit.start()] if unit else cell, whole=whole)
         if value is None:

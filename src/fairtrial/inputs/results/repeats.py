@@ -2,16 +2,17 @@
 
 import re
 from collections import Counter
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from fairtrial.inputs.grids import Table
-from fairtrial.inputs.results.columns import read_column
+from fairtrial.inputs.results.columns import may_hold, read_column
 
 
 def repeat_numbers(table: Table, columns: dict[str, str], cases: list[str], arms: list[str]) -> list[int]:
     if "repeat" not in columns:
-        return _counted(table, cases, arms, timed="seconds" in columns and "case" not in columns)
+        return _counted(table, columns, cases, arms)
     labels = [*dict.fromkeys(cell.strip() for cell in dict.fromkeys(table.columns[columns["repeat"]]))]
     whole = all(re.fullmatch(r"[0-9]{1,9}(\.0+)?", label) for label in labels)
     order = sorted(labels, key=lambda label: (len(label), label))
@@ -23,13 +24,15 @@ def repeat_numbers(table: Table, columns: dict[str, str], cases: list[str], arms
         for row, key in enumerate(zip(cases, arms, repeats, strict=True)):
             if first.setdefault(key, row) != row:
                 problem = f'this repeat of "{key[0]}"{f" by {key[1]}" if key[1] else ""} is already on {table.unit} {table.lines[first[key]]}'
-                raise table.place(row).error(
-                    problem, "Remove one, or name the column that tells them apart with --column arm=NAME."
-                )
+                fix = "Remove one, or name the column that tells them apart with --column arm=NAME."
+                keys = list(zip(cases, arms, repeats, strict=True))
+                if label := _label(table, columns, keys, max(Counter(keys).values())):
+                    fix = _fix(label, columns)
+                raise table.place(row).error(problem, fix)
     return repeats
 
 
-def _counted(table: Table, cases: list[str], arms: list[str], *, timed: bool) -> list[int]:
+def _counted(table: Table, columns: dict[str, str], cases: list[str], arms: list[str]) -> list[int]:
     """Without a column of repeats, rows that recur are repeats only if that is the table's habit."""
     counts: Counter[tuple[str, str]] = Counter()
     repeats = []
@@ -37,7 +40,13 @@ def _counted(table: Table, cases: list[str], arms: list[str], *, timed: bool) ->
         counts[key] += 1
         repeats.append(counts[key])
     recurring = sum(times > 1 for times in counts.values())
-    if recurring and not timed and 2 * recurring < len(counts):
+    if not recurring or "case" not in columns:
+        return repeats
+    if label := _label(table, columns, list(zip(cases, arms, strict=True)), max(repeats)):
+        row = repeats.index(2)
+        problem = f'"{cases[row]}" has several rows that differ in {label}, so they may not be repeats'
+        raise table.place(row).error(problem, _fix(label, columns))
+    if 2 * recurring < len(counts):
         row = repeats.index(2)
         first = list(zip(cases, arms, strict=True)).index((cases[row], arms[row]))
         problem = (
@@ -47,3 +56,25 @@ def _counted(table: Table, cases: list[str], arms: list[str], *, timed: bool) ->
             problem, 'Remove one, or number the attempts in a column named "repeat".'
         )
     return repeats
+
+
+def _label(table: Table, columns: dict[str, str], keys: Sequence[Hashable], most: int) -> str | None:
+    """A column that tells apart the rows with one key, of which there are at most `most`.
+
+    Answers and timestamps do so too, but a label either names a case or takes the same values under every key.
+    """
+    measured = {name for meaning, name in columns.items() if meaning != "input"}
+    for name, cells in table.columns.items():
+        if not name or name in measured:
+            continue
+        crossed = len(set(cells)) <= most < len(keys)
+        if (crossed or may_hold(name, "case")) and len(set(zip(keys, cells, strict=True))) == len(keys):
+            return name
+    return None
+
+
+def _fix(label: str, columns: dict[str, str]) -> str:
+    meaning = "case" if may_hold(label, "case") else "arm"
+    whole = f"{columns[meaning]}+{label}" if meaning in columns else label
+    otherwise = "" if "repeat" in columns else f', or "repeat={label}" if they are'
+    return f'Give --column "{meaning}={whole}"{otherwise}.'

@@ -8,24 +8,31 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from fairtrial.inputs.grids import Table, heading
+from fairtrial.inputs.grids import Table, heading, words
 from fairtrial.inputs.results.columns import (
     CRASH_WORDS,
     ERROR_WORDS,
     is_empty,
+    may_hold,
     meanings,
     read_column,
     vote,
+    with_joined,
 )
+from fairtrial.inputs.results.footers import rows_above_footer
 from fairtrial.inputs.results.found import Choices, Results, scale_of, text
 from fairtrial.inputs.results.numbers import Numbers, read_amounts
+from fairtrial.inputs.results.outages import is_outage
 from fairtrial.inputs.results.repeats import repeat_numbers
-from fairtrial.inputs.results.wide import stacked
+from fairtrial.inputs.results.wide import arms_named_like_headings, holds_scores, stacked
 from fairtrial.model.cases import Case
 from fairtrial.model.report import Row
-from fairtrial.model.wording import listing
+from fairtrial.model.wording import count, listing
 
-_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "mean", "average", "avg", "overall", "passrate"})
+_EARLIER = frozenset({"baseline", "control", "before", "old", "previous", "without", "no", "none", "off"})
+_LATER = frozenset({"candidate", "treatment", "after", "new", "with"})
+_NOT_RUN = frozenset({"skipped", "skip", "pending", "notrun", "aborted", "interrupted"})
+_FULL_MARKS = ("maxscore", "maxpoints", "outof")
 _OWN_PHASES = frozenset({"screen", "confirm", "trim", "warmup", "retried"})
 
 
@@ -33,18 +40,41 @@ def read_results_table(table: Table, path: Path, choices: Choices) -> Results:
     found = Results(path, "a table")
     if not table.lines or not table.columns:
         raise found.empty("it has no rows", "Add a header, and one row for each attempt.")
-    columns = meanings(table, {**choices.columns, **({"score": choices.metric} if choices.metric else {})})
+    if table.sheets:
+        found.note(
+            f"In {path.name}, the sheet {table.sheets[0]} was read, and not {listing(table.sheets[1:])}."
+        )
+    mapped = {**choices.columns, **({"score": choices.metric} if choices.metric else {})}
+    table = with_joined(table, mapped)
+    columns = meanings(table, mapped, () if "score" in mapped else arms_named_like_headings(table))
     benched = _is_own_timing(table)
     table = _attempts_only(table, columns, found)
     scores = None if benched else _score_column(table, columns, choices, found)
     if scores is None and "arm" not in columns and (long := stacked(table, columns, found)):
-        (table, columns), scores = long, long[1]["score"]
+        (table, columns), scores = long, long[1].get("score")
     if scores is None and "seconds" in columns:
         found.measure = "timing"
+        unread = [name for name in table.columns if name and name not in columns.values() and not benched]
+        if unread := [name for name in unread if holds_scores(table.columns[name][:1000])]:
+            found.note(f"{path.name} was read as timings; --metric can make {listing(unread)} the score.")
     elif scores is None or "case" not in columns:
         raise found.empty(*_what_is_lacking(table, columns))
     found.rows = _rows(table, columns, scores, choices, found)
+    _put_baseline_first(found)
+    runs = None if "arm" in columns or "repeat" in mapped else columns.get("repeat")
+    if runs and table.columns[runs][0].strip()[:1].isalpha():
+        found.note(f'The values of {runs} were read as repeats; --column "arm={runs}" compares them.')
     return found
+
+
+def _put_baseline_first(found: Results) -> None:
+    """Of two arms, the words that only one has may give its part, as in "new prompt" and "old prompt"."""
+    # A command's flag, such as --no-cache, is no such word.
+    if len(found.arms) == 2 and not any("--" in arm for arm in found.arms):
+        first, second = found.arms
+        own, other = set(words(first)) - set(words(second)), set(words(second)) - set(words(first))
+        if (own & _LATER or other & _EARLIER) and not (own & _EARLIER or other & _LATER):
+            found.arms = dict.fromkeys((second, first))
 
 
 def _is_own_timing(table: Table) -> bool:
@@ -71,9 +101,7 @@ def _what_is_lacking(table: Table, columns: dict[str, str]) -> tuple[str, str]:
 
 def _attempts_only(table: Table, columns: dict[str, str], found: Results) -> Table:
     """Without a spreadsheet's closing totals, or the retests in fairtrial's own CSV."""
-    keep = len(table.lines)
-    while keep > 1 and _is_footer(table, keep - 1):
-        keep -= 1
+    keep = rows_above_footer(table)
     if keep < len(table.lines):
         found.note(
             f"{found.path.name} ends with totals or notes, from {table.unit} {table.lines[keep]}; they were left out."
@@ -89,37 +117,26 @@ def _attempts_only(table: Table, columns: dict[str, str], found: Results) -> Tab
     return table
 
 
-def _is_footer(table: Table, row: int) -> bool:
-    columns = list(table.columns.values())
-    filled = [index for index, cells in enumerate(columns) if cells[row].strip()]
-    if not filled:
-        return False
-    label = columns[filled[0]][row].strip()
-    if heading(label[:20]) not in _TOTALS:
-        return len(columns) > 2 and filled == [0] and " " in label
-    # A case may be named "sum". Then it has rows above, or its cells are like theirs.
-    like_others = [cells.index(cells[row]) < row for cells in columns]
-    return not like_others[filled[0]] and like_others.count(False) > 1
-
-
 def _score_column(table: Table, columns: dict[str, str], choices: Choices, found: Results) -> str | None:
     if choices.metric or "score" in choices.columns:
-        return columns["score"]
+        return found.choose([columns["score"]], None)
     given = [
         columns[m]
         for m in ("passed", "score")
         if m in columns and any(map(str.strip, table.columns[columns[m]]))
     ]
-    if (
-        not given
-        and "status" in columns
-        and {vote(cell.strip()) for cell in set(table.columns[columns["status"]])} >= {0, 1}
-    ):
+    if not given and "status" in columns and _are_verdicts(table.columns[columns["status"]]):
         # Beside times and empty scores, a status is how a timed run ended.
         given = [] if "seconds" in columns and "score" in columns else [columns["status"]]
     if not given and "seconds" not in columns and ("passed" in columns or "score" in columns):
         raise found.empty("every score is empty", "Score the attempts first.")
     return found.choose(given, None) if given else None
+
+
+def _are_verdicts(statuses: list[str]) -> bool:
+    """Alone, "ok" says only that the attempt ran."""
+    said = {cell.strip().lower() for cell in set(statuses)}
+    return set(map(vote, said)) >= {0, 1} or not said.isdisjoint(("pass", "passed"))
 
 
 def _rows(
@@ -135,7 +152,7 @@ def _rows(
     _refuse_look_alikes(table, arms, found)
     found.cases = _cases(table, columns, cases)
     values: list[float | None] = _scores(table, scores, numbers, choices, found) if scores else [None] * size
-    statuses, errors = _statuses(table, columns, scores, values)
+    statuses, errors = _statuses(table, columns, scores, values, found)
     fields = (cases, arms, repeat_numbers(table, columns, cases, arms), statuses, values, errors)
     uses = [
         read_amounts(table, columns[meaning], meaning, numbers) if meaning in columns else repeat(None)
@@ -187,7 +204,11 @@ def _cases(table: Table, columns: dict[str, str], ids: list[str]) -> dict[str, C
             if value and known.setdefault(case, value) != value and meaning != "input":
                 row = list(zip(ids, cells, strict=True)).index((case, cell))
                 problem = f'the case "{case}" has the {meaning} "{text(known[case])[:60]}" in an earlier row'
-                raise table.place(row, columns[meaning]).error(problem, "Give different cases different ids.")
+                arm = (
+                    "" if "arm" in columns else f', or if that is the arm, --column "arm={columns[meaning]}"'
+                )
+                fix = f"Give different cases different ids{arm}."
+                raise table.place(row, columns[meaning]).error(problem, fix)
         if known:
             details[meaning] = known
     cases = {case: Case(id=case) for case in dict.fromkeys(ids)}
@@ -219,19 +240,45 @@ def _scores(
 
     readings = read_column(table, column, read)
     distinct = set(readings)
-    scale = scale_of((value for value, share in distinct if not share), choices, found)
+    large = any(value and value > 1 for value, _ in distinct)
+    # A column of passes has a full mark only if it holds counts, and only beside those is "total" one.
+    passes = may_hold(column, "passed") or "passed" in words(column)
+    names = _FULL_MARKS if not passes else ("total", *_FULL_MARKS) if large else ()
+    marks = next((name for name in table.columns if heading(name) in names), None)
+    if marks and not choices.max_score:
+        return _out_of(table, marks, readings, numbers, found)
+    scale = scale_of(
+        (value for value, share in (readings if large else distinct) if not share), choices, found
+    )
     shares = {(value, share): value if share or value is None else value / scale for value, share in distinct}
     return list(map(shares.__getitem__, readings))
 
 
+def _out_of(
+    table: Table, column: str, readings: list[tuple[float | None, bool]], numbers: Numbers, found: Results
+) -> list[float | None]:
+    """Scores such as 7 checks passed, where another column says of how many."""
+    scores = []
+    for row, mark in enumerate(read_column(table, column, numbers.read)):
+        value, share = readings[row]
+        if value and not share and not value <= (mark or 0):
+            problem = f"the score {value:g} is not within this row's full mark"
+            raise table.place(row, column).error(problem, "Correct it, or give one for all with --max-score.")
+        scores.append(value / mark if value and mark and not share else value)
+    found.note(f"In {found.path.name}, each score was read as out of its row's {column}.")
+    return scores
+
+
 def _statuses(
-    table: Table, columns: dict[str, str], scores: str | None, values: list[float | None]
+    table: Table, columns: dict[str, str], scores: str | None, values: list[float | None], found: Results
 ) -> tuple[Sequence[Any], Sequence[Any]]:
     """Each row's status and error. It also sets the scores that follow from them."""
     statuses, errors = ["ok"] * len(values), list[str | None]([None]) * len(values)
     for column in dict.fromkeys(filter(None, (columns.get("status"), scores))):
         cells = table.columns[column]
         odd = {c: word for c in set(cells) if (word := c.strip().lower()) in ERROR_WORDS | CRASH_WORDS}
+        if column != scores:
+            odd |= {c: "error" for c in set(cells) if heading(c) in _NOT_RUN or is_outage(c)}
         # In fairtrial's own CSV, and only there, "failed" means a crash.
         if "phase" in columns and column != scores:
             odd["failed"] = "crashed"
@@ -242,9 +289,20 @@ def _statuses(
                 f'the table says "{cells[row].strip()}"',
             )
             values[row] = None if broke or not scores else 0.0
+    outages = 0
     for row, cell in enumerate(table.columns[columns["error"]] if "error" in columns else ()):
-        if cell and not is_empty(cell.strip()) and cell.strip().lower() not in ("false", "0", "no"):
-            errors[row] = text(cell)
-            if scores and values[row] is None and statuses[row] == "ok" and "status" not in columns:
-                statuses[row] = "error"
+        if not cell or is_empty(said := cell.strip().lower()) or said in ("false", "0", "no"):
+            continue
+        errors[row] = text(cell)
+        if not scores or statuses[row] != "ok" or "phase" in columns:
+            continue
+        if values[row] is None and "status" not in columns:
+            statuses[row] = "error"
+        elif values[row] == 0 and (said in ("true", "yes") or is_outage(said)):
+            # Scripts often score a call that never came back as 0.
+            statuses[row], values[row], outages = "error", None, outages + 1
+    if outages:
+        found.note(
+            f"In {found.path.name}, a score of 0 beside an outage counts as missing ({count(outages, 'row')})."
+        )
     return statuses, errors

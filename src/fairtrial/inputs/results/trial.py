@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from fairtrial.inputs.results.found import Results
-from fairtrial.inputs.results.identity import merged_cases, unpaired
+from fairtrial.inputs.results.identity import merged_cases, unlike_metrics, unpaired
 from fairtrial.inputs.results.roles import Entrant, cast, entrants
 from fairtrial.model.cases import Case
 from fairtrial.model.errors import bad_input
@@ -61,7 +61,11 @@ def as_trial(
     order = [name for name in cases if name in present]
     pair = [entrant.name for entrant, role in roles.items() if role in ("baseline", "candidate")]
     observations: list[Observation] = [seen for file in used for seen in file.observations]
-    observations += [*changed, *unpaired(order, {e.name: e.cases for e in roles}, pair)]
+    observations += [
+        *changed,
+        *unlike_metrics(used),
+        *unpaired(order, {e.name: e.cases for e in roles}, pair),
+    ]
     rows = [row for entrant in roles for row in _rows(entrant, together=len(used) == 1)]
     if len(used) == 1 and used[0].plan and len(everyone) == len(roles) and rows[0].block is not None:
         rows = used[0].rows
