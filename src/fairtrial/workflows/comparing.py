@@ -55,6 +55,8 @@ def compare(
     choices = Choices(metric, max_score, columns or {})
     with _without_collection():
         sources = [read_results(path, choices, _own) for path in paths]
+        if metric is not None and not any(file.metrics for source in sources for file in source):
+            raise bad_input("--metric", f"{paths[0]} has only one measure", "Leave the option out.")
         return analyse_rows(*as_trial(sources, baseline, candidate, rules))
 
 

@@ -105,7 +105,11 @@ def _from_file(path: Path, choices: Choices, own: OwnReader) -> list[Results]:
     if is_archive(data) and inspect_logs.is_log_archive(archive := Archive(data, path)):
         with _as("an Inspect log", path):
             return [inspect_logs.read_log_archive(archive, path, choices)]
-    if not is_workbook(data) and looks_like_json(text := decode(data, path)):
+    text = "" if is_workbook(data) else decode(data, path)
+    if text[:200].lstrip().lower().startswith(("<!doctype html", "<html", "<?xml")):
+        fix = "Name the run's folder, or export the results as JSON or CSV."
+        raise bad_input(path, "it is HTML or XML, which fairtrial does not read", fix)
+    if looks_like_json(text):
         if report := own(path, text):
             return [report]
         if found := _from_json(text, path, choices, own):
@@ -165,4 +169,7 @@ def _from_folder(folder: Path, choices: Choices, own: OwnReader) -> list[Results
         raise bad_input(
             folder, "it holds no results that fairtrial knows", "Name a run folder, or the files."
         )
-    return [results for file in files for results in _from_file(file, choices, own)]
+    found = [
+        results for file in sorted(files, key=lm_eval.time_of) for results in _from_file(file, choices, own)
+    ]
+    return inspect_logs.without_retried(found)

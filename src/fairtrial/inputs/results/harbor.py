@@ -1,5 +1,6 @@
 """Harbor's jobs and trials. A case is a task, and an arm is an agent with a model."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -18,6 +19,7 @@ from fairtrial.inputs.results.found import (
     tokens,
 )
 from fairtrial.model.cases import Case
+from fairtrial.model.value import digest
 from fairtrial.model.wording import count, shorten
 
 RESULT_FILE = "result.json"
@@ -32,6 +34,8 @@ _AGENT_FAULTS = (
     "AgentSafetyRefusal",
     "ContentPolicyViolation",
 )
+# A longer value may be a key, and has no place in a name.
+_LONGEST_SETTING = 16
 
 
 class _Trial(NamedTuple):
@@ -40,6 +44,9 @@ class _Trial(NamedTuple):
     rewards: dict[str, Any]
     exception: str | None
     use: dict[str, Any]
+    # The task's data set and whole name, and how the agent was set up.
+    origin: str = ""
+    settings: frozenset[str] = frozenset()
 
 
 def is_trial(document: dict[str, Any]) -> bool:
@@ -69,7 +76,17 @@ def read_job(job: dict[str, Any], path: Path, choices: Choices) -> Results:
     trials = list(map(_trial, documents)) or [
         t for name, stats in evals.items() for t in _summarised(name, stats)
     ]
-    found = _read(trials, path, choices)
+    found = _read(_told_apart(trials), path, choices)
+    # Trials lie in the order of their random names, which must not choose the baseline.
+    config = load(folder / "config.json") if folder and (folder / "config.json").is_file() else {}
+    planned = [
+        f"{agent.get('name')}/{text(agent.get('model_name')).split('/', 1)[-1]}".removesuffix("/")
+        for agent in config.get("agents") or ()
+    ]
+    place = {name: planned.index(name) for name in planned}
+    found.arms = dict.fromkeys(
+        sorted(found.arms, key=lambda a: (place.get(a.split(" ")[0], len(planned)), a))
+    )
     if not documents:
         found.note(
             "A Harbor summary cuts task names to 32 characters. Compare job folders to be sure of them."
@@ -87,6 +104,21 @@ def read_job(job: dict[str, Any], path: Path, choices: Choices) -> Results:
     if "finished_at" in job and not job["finished_at"]:
         found.warn("incomplete-run", "the job has not finished. Wait for it, or resume it.")
     return found
+
+
+def _told_apart(trials: list[_Trial]) -> list[_Trial]:
+    """A job can run one agent with and without a skill, and tasks of one name from two data sets."""
+    origins = Counter(task for task, _ in {(trial.task, trial.origin) for trial in trials})
+    common: dict[str, frozenset[str]] = {}
+    for trial in trials:
+        common[trial.arm] = common.get(trial.arm, trial.settings) & trial.settings
+    return [
+        trial._replace(
+            task=trial.origin if origins[trial.task] > 1 else trial.task,
+            arm=" ".join([trial.arm, *sorted(trial.settings - common[trial.arm])]),
+        )
+        for trial in trials
+    ]
 
 
 def _read(trials: list[_Trial], path: Path, choices: Choices, *, judge_alone: bool = False) -> Results:
@@ -111,9 +143,13 @@ def _read(trials: list[_Trial], path: Path, choices: Choices, *, judge_alone: bo
 
 
 def _trial(document: dict[str, Any]) -> _Trial:
-    agent, used = document.get("agent_info") or {}, document.get("agent_result") or {}
-    raised, span = document.get("exception_info"), document.get("agent_execution") or {}
-    times = [datetime.fromisoformat(span[key]) for key in ("started_at", "finished_at") if span.get(key)]
+    agent, setup = document.get("agent_info") or {}, (document.get("config") or {}).get("agent") or {}
+    # A task of several steps keeps its exceptions, use and times on the steps.
+    steps = document.get("step_results") or []
+    exceptions = [part["exception_info"] for part in (document, *steps) if part.get("exception_info")]
+    raised = min(exceptions, key=lambda e: e["exception_type"].startswith(_AGENT_FAULTS), default=None)
+    parts = steps if steps and not document.get("agent_result") else [document]
+    used = [part.get("agent_result") or {} for part in parts]
     return _Trial(
         # Without its organisation, as in a trial's name.
         text(document["task_name"]).rpartition("/")[2],
@@ -123,11 +159,32 @@ def _trial(document: dict[str, Any]) -> _Trial:
         if raised
         else None,
         {
-            "seconds": amount((times[1] - times[0]).total_seconds()) if len(times) == 2 else None,
-            "tokens": tokens(used.get("n_input_tokens"), used.get("n_output_tokens")),
-            "cost_usd": amount(used.get("cost_usd")),
+            "seconds": _sum([_seconds(part.get("agent_execution") or {}) for part in parts]),
+            "tokens": tokens(
+                *(use.get(key) for use in used for key in ("n_input_tokens", "n_output_tokens"))
+            ),
+            "cost_usd": _sum([amount(use.get("cost_usd")) for use in used]),
         },
+        "/".join(filter(None, (text(document.get("source")), text(document["task_name"])))),
+        frozenset(_settings(setup)),
     )
+
+
+def _settings(setup: dict[str, Any]) -> Iterator[str]:
+    yield from (f"+{Path(text(skill)).name}" for skill in setup.get("skills") or ())
+    yield from (f"+{text(server.get('name'))}" for server in setup.get("mcp_servers") or ())
+    for key, value in (setup.get("kwargs") or {}).items():
+        shown = text(value)
+        yield f"{text(key)}={shown if len(shown) <= _LONGEST_SETTING else digest(shown)[:6]}"
+
+
+def _seconds(span: dict[str, Any]) -> float | None:
+    times = [datetime.fromisoformat(span[key]) for key in ("started_at", "finished_at") if span.get(key)]
+    return amount((times[1] - times[0]).total_seconds()) if len(times) == 2 else None
+
+
+def _sum(amounts: list[float | None]) -> float | None:
+    return None if None in amounts else sum(filter(None, amounts), 0.0)
 
 
 def _summarised(name: str, stats: dict[str, Any]) -> Iterator[_Trial]:

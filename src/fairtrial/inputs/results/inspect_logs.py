@@ -1,6 +1,6 @@
 """Inspect's logs, as .eval archives and as JSON."""
 
-import contextlib
+import string
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from fairtrial.inputs.results.found import (
 from fairtrial.inputs.text import decode
 from fairtrial.model.cases import Case
 from fairtrial.model.errors import bad_input
+from fairtrial.model.findings import Finding
 from fairtrial.model.wording import count, shorten
 
 # A log that is still being written has only the second.
@@ -51,9 +52,22 @@ def read_log_archive(archive: Archive, path: Path, choices: Choices) -> Results:
     return _read(header, map(member, names), path, choices)
 
 
+def without_retried(files: list[Results]) -> list[Results]:
+    """`inspect eval-retry` copies what was finished to a new log, so the old one is not another run."""
+    latest = {(file.run, *file.arms): file for file in files}
+    return [
+        file
+        for file in files
+        if file.tool != "Inspect"
+        or not file.run
+        or latest[file.run, *file.arms] is file
+        or not any(isinstance(seen, Finding) and seen.code == "incomplete-run" for seen in file.observations)
+    ]
+
+
 def _read(header: dict[str, Any], samples: Iterable[Any], path: Path, choices: Choices) -> Results:
     found, arm = Results(path, "Inspect"), text(header["eval"].get("model"))
-    found.task = text(header["eval"]["task"])
+    found.task, found.run = text(header["eval"]["task"]), text(header["eval"].get("task_id"))
     ending = _ENDINGS.get(header.get("status", "started"))
     # Transcripts are dropped as they are read, since a log can be larger than memory.
     attempts = [(_case(sample), _fields(sample), dict(_scores(sample))) for sample in samples]
@@ -70,7 +84,7 @@ def _read(header: dict[str, Any], samples: Iterable[Any], path: Path, choices: C
         raise found.empty(
             cause + (f", and the run {ending}" if ending else ""), "Score it with `inspect score`."
         )
-    metric = found.choose(metrics, choices.metric)
+    metric = found.choose(_in_order(metrics, header, [scores for *_, scores in attempts]), choices.metric)
     values = [_value(scores.get(metric), path, metric) for *_, scores in attempts]
     scale = scale_of(values, choices, found)
     _fill(
@@ -86,8 +100,24 @@ def _read(header: dict[str, Any], samples: Iterable[Any], path: Path, choices: C
             f"the run {ending}{f' ({shorten(cause)})' if cause else ''}, after {count(len(attempts), 'sample')}. "
             "The quicker ones finish first, so these may not be typical; finish it with `inspect eval-retry`.",
         )
-    found.contradicts(list(_claims(header, stored, metric, found, scale, len(attempts))))
+    reducers = (header["eval"].get("config") or {}).get("epochs_reducer") or ["mean"]
+    if "mean" not in reducers:
+        found.note(f"Each epoch counts as a repeat here, where Inspect took their {text(reducers[0])}.")
+    scored = [(case.id, value) for (case, *_), value in zip(attempts, values, strict=True)]
+    found.contradicts(list(_claims(header, stored, metric, scored, reducers[0])))
     return found
+
+
+def _in_order(metrics: list[str], header: dict[str, Any], scores: list[dict[str, object]]) -> list[str]:
+    """The log's own order, since a sample may lack a scorer. Those that give text or lists come last."""
+    results = header.get("results") or {}
+    named = [(s.get("scorer"), s.get("name")) for s in results.get("scores") or ()]
+    if headline := results.get("headline"):
+        named.insert(0, (headline.get("scorer"), headline.get("score")))
+    order = [name for scorer, key in named for name in (f"{scorer},{key}", key)]
+    order += [*(scorer.get("name") for scorer in header["eval"].get("scorers") or ()), *metrics]
+    unusable = {name for sample in scores for name, value in sample.items() if not _is_score(value)}
+    return sorted(metrics, key=lambda name: (name in unusable, order.index(name)))
 
 
 def _fill(
@@ -130,7 +160,11 @@ def _case(sample: dict[str, Any]) -> Case:
     whole = "\n".join(
         attachments.get(t.removeprefix("attachment://"), t) for t in texts if isinstance(t, str)
     )
-    return Case(id=text(sample["id"]), input=text(whole), expected=text(sample.get("target") or None) or None)
+    # Choices can be shuffled for each run, and then one answer has another letter.
+    choices, target = sample.get("choices") or (), sample.get("target") or None
+    if isinstance(target, str):
+        target = dict(zip(string.ascii_uppercase, choices, strict=False)).get(target, target)
+    return Case(id=text(sample["id"]), input=text(whole), expected=text(target) or None)
 
 
 def _fields(sample: dict[str, Any]) -> dict[str, Any]:
@@ -142,6 +176,10 @@ def _fields(sample: dict[str, Any]) -> dict[str, Any]:
     status, cause = "ok", None
     if error:
         status, cause = "error", text(error.get("message") if isinstance(error, dict) else error)
+    elif sample.get("invalidation"):
+        status, cause = "error", "the sample was marked invalid"
+    elif limit and limit.get("type") == "operator":
+        status, cause = "error", "the operator stopped it"
     elif limit:
         status, cause = "failed", f"reached its {text(limit.get('type'))} limit"
     return {
@@ -166,33 +204,46 @@ def _scores(sample: dict[str, Any]) -> Iterator[tuple[str, object]]:
             yield text(scorer), value
 
 
+def _is_score(value: object) -> bool:
+    if not isinstance(value, str) or value.lower() in _GRADES:
+        return not isinstance(value, list)
+    try:
+        float(value)
+    except ValueError:
+        return False
+    return True
+
+
 def _value(value: object, path: Path, metric: str) -> float | None:
-    if isinstance(value, str):
-        with contextlib.suppress(ValueError):
+    if _is_score(value):
+        if isinstance(value, str):
             return _GRADES[value.lower()] if value.lower() in _GRADES else number(float(value))
-    elif not isinstance(value, list):
         return number(value)
     problem = f"{metric} gave the score {shorten(text(value), 60)}, which is neither C, P, I, N nor a number"
     raise bad_input(path, problem, "Pick another scorer with --metric.")
 
 
 def _claims(
-    header: dict[str, Any], stored: list[Any], metric: str, found: Results, scale: float, present: int
+    header: dict[str, Any],
+    stored: list[Any],
+    metric: str,
+    scored: list[tuple[str, float | None]],
+    reducer: str,
 ) -> Iterator[str]:
-    claimed = (header.get("results") or {}).get("total_samples")
+    """Held against the scores as logged, because Inspect also counts those of samples that had an error."""
+    claimed, present = (header.get("results") or {}).get("total_samples"), len(scored)
     if claimed and claimed != present and header.get("status") == "success":
         yield f"it claims {claimed} samples and holds {present:,}"
     by_case: dict[str, list[float | None]] = {}
-    for row in found.rows:
-        by_case.setdefault(row.case, []).append(row.score)
+    for case, score in scored:
+        by_case.setdefault(case, []).append(score)
     actual = mean(map(mean, by_case.values()))
-    reducers = (header["eval"].get("config") or {}).get("epochs_reducer") or ["mean"]
-    for score in stored:
-        own = metric in (score.get("name"), f"{score.get('scorer')},{score.get('name')}")
-        if not own or (score.get("reducer") or reducers[0]) != "mean" or actual is None:
+    for entry in stored:
+        own = metric in (entry.get("name"), f"{entry.get('scorer')},{entry.get('name')}")
+        if not own or (entry.get("reducer") or reducer) != "mean" or actual is None:
             continue
         for name in ("accuracy", "mean"):
-            value = (score["metrics"].get(name) or {}).get("value")
+            value = (entry["metrics"].get(name) or {}).get("value")
             # Some writers of this format store a percentage.
-            if disagrees(value, actual * scale) and disagrees(value, actual * 100):
-                yield f"its stored {name} is {value:.4g} and its samples give {actual * scale:.4g}"
+            if disagrees(value, actual) and disagrees(value, actual * 100):
+                yield f"its stored {name} is {value:.4g} and its samples give {actual:.4g}"

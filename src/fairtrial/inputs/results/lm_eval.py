@@ -1,6 +1,7 @@
 """lm-evaluation-harness: samples_TASK_TIME.jsonl, and the results_TIME.json that names the model."""
 
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,14 @@ from fairtrial.model.errors import bad_input
 
 _FILE_NAME = re.compile(r"samples_(?P<task>.+)_(?P<time>\d{4}-\d\d-\d\dT[\d.-]+)\.jsonl")
 _NOT_METRICS = frozenset({"doc_id", "target", "doc"})
+# For samples with no results file to say so.
+_LESS_IS_BETTER = re.compile(r"perplexity|bits_per_byte|brier|^(?:ter|wer|cer),")
+
+
+def time_of(path: Path) -> str:
+    """When the run that wrote a file of samples began."""
+    name = _FILE_NAME.fullmatch(path.name)
+    return name["time"] if name else ""
 
 
 def is_sample(row: dict[str, Any]) -> bool:
@@ -47,14 +56,22 @@ def read_samples(rows: list[Any], path: Path, choices: Choices) -> Results:
     task = found.task = name["task"] if name else ""
     # A document has one line for each filter, and they are not repeats.
     values: dict[str, list[tuple[Any, float | None]]] = {}
+    found.run = time_of(path)
+    # Older versions do not name the filter, and write the documents once for each in turn.
+    listed = ((summary.get("configs") or {}).get(task) or {}).get("filter_list") or ()
+    filters = dict(enumerate((entry["name"] for entry in listed), 1))
+    seen: Counter[str] = Counter()
     for row in rows:
+        seen[text(row["doc_id"])] += 1
+        turn = seen[text(row["doc_id"])]
+        used = row.get("filter") or filters.get(turn, "none" if turn == 1 else f"filter {turn}")
         for metric in row.get("metrics") or [key for key in row if key not in _NOT_METRICS]:
             if isinstance(row.get(metric), int | float):
-                values.setdefault(text(f"{metric},{row.get('filter', 'none')}"), []).append(
-                    (row, number(row[metric]))
-                )
+                values.setdefault(text(f"{metric},{used}"), []).append((row, number(row[metric])))
     better = (summary.get("higher_is_better") or {}).get(task) or {}
-    metrics = [metric for metric in values if better.get(metric.partition(",")[0]) is not False]
+    metrics = [
+        m for m in values if better.get(m.partition(",")[0], not _LESS_IS_BETTER.search(m)) is not False
+    ]
     if not metrics:
         raise found.empty(
             "no metric gives each sample a score where more is better",

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from fairtrial.inputs.results.found import Choices, Results, amount, disagrees, mean, number, short_name, text
+from fairtrial.inputs.results.outages import is_outage
 from fairtrial.model.cases import Case
 from fairtrial.model.errors import bad_input
 from fairtrial.model.wording import count
 
 RESULT_FILE = "aggregate-result.json"
 _NEWEST = 1
-_OUTAGE = re.compile(
-    r"rate.?limit|usage limit|overloaded|api.?error|\b(?:401|429|529)\b|authenticat|credit balance", re.I
-)
+# A grader also throws on a file that the agent did not write, and that is a failure.
+_JUDGE_BROKE = "grader threw: judge call failed"
 _OUT_OF_TIME = re.compile(r"timed? ?out|max(?:imum)?.{0,12}turns", re.I)
 
 
@@ -36,7 +36,9 @@ def read_result(document: dict[str, Any], path: Path, choices: Choices) -> Resul
             raise bad_input(path, f'two cases are named "{case.id}"', "Rename one, and run it again.")
         for arm, runs in entry["arms"].items():
             for number_of_run, run in enumerate(runs or (), 1):
-                found.add(case, text(arm), **_fields(run, f"run {number_of_run} of {case.id}", claims))
+                found.add(
+                    case, text(arm), **_fields(run, f"run {number_of_run} of {case.id} ({arm})", claims)
+                )
         for arm, key in (("without", "scoreWithout"), ("with", "score")):
             runs, stored = entry["arms"].get(arm) or (), (entry.get("aggregates") or {}).get(key)
             actual = mean(number(run.get("score")) for run in runs)
@@ -65,8 +67,10 @@ def _fields(run: dict[str, Any], name: str, claims: list[str]) -> dict[str, Any]
     weight = sum(grader.get("weight", 1) for grader in graders)
     score = sum(g.get("weight", 1) for g in graders if g.get("passed")) / weight if weight else stored
     status = "ok"
-    never_started = bool(error) and run.get("turns") == 0 and not _OUT_OF_TIME.search(error)
-    if never_started or run.get("endedOnApiError") or run.get("authRejected") or _OUTAGE.search(error):
+    # The client retries an outage until the run's time is up, and then reports only the timeout.
+    never_started = bool(error) and run.get("turns") == 0 and not run.get("costUsd")
+    broken = [text(g["explanation"]) for g in graders if text(g.get("explanation")).startswith(_JUDGE_BROKE)]
+    if never_started or run.get("endedOnApiError") or run.get("authRejected") or is_outage(error):
         status, score = "error", None
     elif run.get("skippedPaidGraders"):
         score, error = None, "its paid graders were skipped"
@@ -74,6 +78,8 @@ def _fields(run: dict[str, Any], name: str, claims: list[str]) -> dict[str, Any]
         status, score = "failed", 0.0
         if stored:
             claims.append(f"{name} scores {stored:.4g} although it did not finish")
+    elif broken:
+        score, error = None, broken[0]
     elif disagrees(stored, score):
         claims.append(f"{name} claims {stored:.4g} and its graders give {score:.4g}")
     if score is not None and not 0 <= score <= 1:

@@ -1,5 +1,6 @@
 """promptfoo's JSON output, versions 1 to 3. An arm is a provider with a prompt; a case is a set of variables."""
 
+import json
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -61,13 +62,15 @@ def read_output(document: dict[str, Any], path: Path, choices: Choices) -> Resul
     scale = scale_of(values, choices, found)
     for row, case, arm, value in zip(rows, _cases(rows), _arms(rows, summary), values, strict=True):
         response, broke = row.get("response") or {}, _broke(row)
+        # A grader that could not be reached is recorded as a failed assertion.
+        ungraded = value != scale and _grader_broke(row.get("gradingResult") or {})
         found.add(
             case,
             arm,
             status="error" if broke else "ok",
-            score=None if broke else scaled(value, scale),
-            error=text(row.get("error") or response.get("error")) if broke else None,
-            note=None if broke else text(row.get("error")) or None,
+            score=None if broke or ungraded else scaled(value, scale),
+            error=text(row.get("error") or response.get("error")) if broke or ungraded else None,
+            note=None if broke or ungraded else text(row.get("error")) or None,
             # A cached answer's time is the cache's.
             seconds=None if response.get("cached") else scaled(amount(row.get("latencyMs")), 1000),
             tokens=tokens((response.get("tokenUsage") or {}).get("total")),
@@ -88,16 +91,25 @@ def _broke(row: dict[str, Any]) -> bool:
     return not row.get("success") and not answered
 
 
+def _grader_broke(grade: dict[str, Any]) -> bool:
+    marked = (grade.get("metadata") or {}).get("graderError") is True
+    return marked or any(_grader_broke(part or {}) for part in grade.get("componentResults") or ())
+
+
 def _cases(rows: list[Any]) -> list[Case]:
     keys = []
     for row in rows:
         test = row.get("testCase") or {}
-        given = {
-            k: v for k, v in (row.get("vars") or test.get("vars") or {}).items() if not k.startswith("_")
-        }
+        # A row's variables also hold its session and earlier answers, which differ between arms.
+        used, declared = row.get("vars") or {}, test.get("vars")
+        names = declared if isinstance(declared, dict) else used.keys() - {"sessionId"}
+        given = {k: used[k] if k in used else (declared or {})[k] for k in names if not k.startswith("_")}
         values = " | ".join(v if isinstance(v, str) else text(v) for _, v in sorted(given.items()))
         checks = digest([[c.get("type"), text(c.get("value"))] for c in test.get("assert") or ()])
-        keys.append((short_name(test.get("description") or values or "test", 48), text(values), checks))
+        whole = digest(json.dumps(given, sort_keys=True))
+        keys.append(
+            (short_name(test.get("description") or values or "test", 48), text(values), whole, checks)
+        )
     # Tests that share a name and differ in their variables or assertions are different cases.
     sharing = Counter(name for name, *_ in set(keys))
     return [

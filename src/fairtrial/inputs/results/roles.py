@@ -40,6 +40,7 @@ class Entrant:
 def entrants(sources: Sequence[Sequence[Results]]) -> list[Entrant]:
     """Equal names in two files are two runs, unless the second only adds a task or repeats to the first."""
     found: list[Entrant] = []
+    tasks = {(file.run, file.task) for files in sources for file in files if file.run}
     for source, files in enumerate(sources):
         for file in files:
             by_arm: dict[str, list[Row]] = {name: [] for name in file.arms}
@@ -47,8 +48,16 @@ def entrants(sources: Sequence[Sequence[Results]]) -> list[Entrant]:
                 by_arm[row.arm].append(row)
             for name, rows in by_arm.items():
                 cases = {row.case for row in rows}
-                same = (e for e in found if e.own_name == name and e.file.tool == file.tool and name)
-                entrant = next((e for e in same if file.pools or _continues(e, file, cases)), None)
+                same = [e for e in found if e.own_name == name and e.file.tool == file.tool and name]
+                if not file.pools:
+                    # A folder is a whole run, so only files that were named one by one join across arguments.
+                    alone = [e for e in same if len(files) == len(sources[e.source]) == 1]
+                    same = [
+                        e
+                        for e in same
+                        if (e.source == source or e in alone) and _continues(e, file, cases, tasks)
+                    ]
+                entrant = next(iter(same), None)
                 if entrant is None and rows:
                     entrant = Entrant(
                         name, name, source, file, file.arms[name] or _ROLE_OF.get(heading(name))
@@ -62,9 +71,13 @@ def entrants(sources: Sequence[Sequence[Results]]) -> list[Entrant]:
     return found
 
 
-def _continues(entrant: Entrant, file: Results, cases: set[str]) -> bool:
-    """Whether the file is another task of the same run."""
-    return all(file.task != part.task for part in entrant.parts) and entrant.cases.isdisjoint(cases)
+def _continues(entrant: Entrant, file: Results, cases: set[str], tasks: set[tuple[str, str | None]]) -> bool:
+    """Whether the file is another task of the same run. `tasks` has every run's, and one that repeats a task is new."""
+    again = any(
+        file.task == part.task or (file.run != part.run and (file.run, part.task) in tasks)
+        for part in entrant.parts
+    )
+    return not again and entrant.cases.isdisjoint(cases)
 
 
 def _name_apart(found: list[Entrant]) -> None:

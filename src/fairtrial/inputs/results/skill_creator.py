@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from fairtrial.inputs.results.columns import vote
 from fairtrial.inputs.results.found import (
     Choices,
     Results,
@@ -110,8 +111,10 @@ def _sides(run: dict[str, Any]) -> Iterator[tuple[str, int, dict[str, Any], Any]
 def _graded(checks: Any, summary: dict[str, Any], name: str, claims: list[str]) -> dict[str, Any]:
     """A run's own pass rate stands where its expectations bear it out, to the digits that it was rounded to."""
     marks = {
-        f"{n}. {short_name(text(c.get('text')), 80)}": float(c["passed"] is True)
+        # A model writes these files, and at times writes "true", or null for what it could not check.
+        f"{n}. {short_name(text(c.get('text')), 80)}": vote(text(c["passed"])) or 0.0
         for n, c in enumerate(checks or (), 1)
+        if c["passed"] is not None
     }
     stored, counted = number(summary.get("pass_rate")), mean(marks.values())
     if counted is None and summary.get("total"):
@@ -186,20 +189,32 @@ def read_run_folders(folder: Path) -> Results:
     return found
 
 
+def _iterations(document: dict[str, Any], found: Results, choices: Choices) -> dict[str, list[Any]]:
+    """Later descriptions were written to fit the training queries, so only the others can show a gain."""
+    steps = document["history"]
+    fair = len(steps) > 1 and all(step.get("test_results") for step in steps)
+    held_out = found.choose(["held-out", "all"] if fair else ["all"], choices.metric) == "held-out"
+    if held_out:
+        found.note("The training queries are left out, because later descriptions were written to fit them.")
+    elif len(steps) > 1:
+        found.warn(
+            "post-hoc",
+            "later descriptions were written to fit these queries, so their gains are too high. "
+            "Judge them on queries that were held out.",
+        )
+    return {
+        f"iteration {step['iteration']}": [
+            *(() if held_out else step.get("train_results") or step.get("results") or ()),
+            *(step.get("test_results") or ()),
+        ]
+        for step in steps
+    }
+
+
 def read_triggers(document: dict[str, Any], path: Path, choices: Choices) -> Results:
     """One description's results, or a loop's history with one arm for each description that it tried."""
     found, skill = Results(path, _TOOL), text(document.get("skill_name")) or "the skill"
-    arms = (
-        {"": document["results"]}
-        if "results" in document
-        else {
-            f"iteration {step['iteration']}": [
-                *(step.get("train_results") or step.get("results") or ()),
-                *(step.get("test_results") or ()),
-            ]
-            for step in document["history"]
-        }
-    )
+    arms = {"": document["results"]} if "results" in document else _iterations(document, found, choices)
     for arm, queries in arms.items():
         for query in queries:
             wanted, runs = bool(query["should_trigger"]), int(query.get("runs", 1))
@@ -224,10 +239,6 @@ def read_triggers(document: dict[str, Any], path: Path, choices: Choices) -> Res
     found.note(
         "skill-creator keeps only how often a query triggered, so the order of its repeats means nothing."
     )
-    if len(arms) > 1:
-        found.note(
-            "Later descriptions were written to fit the training queries, so their gains there are too high."
-        )
     summary, queries = document.get("summary") or {}, arms.get("", ())
     held = {"total": len(queries), "passed": sum(bool(query.get("pass")) for query in queries)}
     found.contradicts(

@@ -1,0 +1,15 @@
+import json
+
+import pytest
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(document, name="results.json"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lines = document if name.endswith(".jsonl") else [document]
+        path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+        return path
+
+    return write
