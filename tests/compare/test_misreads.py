@@ -81,8 +81,9 @@ def test_rows_that_another_column_tells_apart_are_not_repeats(table):
         compare(grid)
     assert means(compare(grid, columns={"arm": "model+prompt"})) == [("m/v1", 1), ("m/v2", 0)]
     assert means(compare(grid, columns={"repeat": "prompt"})) == [("m", 0.5)]
-    with pytest.raises(FairtrialError, match='no column "promt"'):
-        compare(grid, columns={"arm": "model+promt"})
+    for slip in ("model+promt", "+"):
+        with pytest.raises(FairtrialError, match="no column"):
+            compare(grid, columns={"arm": slip})
     for header, end in (("", ""), (",epoch", ",1")):
         suite = table(
             f"task,id,passed{header}\n" + "".join(f"{t},{n},1{end}\n" for t in "xy" for n in (1, 2))
@@ -93,8 +94,8 @@ def test_rows_that_another_column_tells_apart_are_not_repeats(table):
         assert [case.id for case in cases] == ["x/1", "x/2", "y/1", "y/2"]
 
 
-def test_repeats_may_differ_in_their_answers(table):
-    report = compare(table("case,answer,passed\na,4,1\na,5,0\nb,7,1\nb,seven,1\n"))
+def test_repeats_may_differ_in_their_answers_notes_and_row_numbers(table):
+    report = compare(table("id,case,answer,note,passed\n1,a,4,,1\n2,a,5,x,0\n3,b,7,,1\n4,b,seven,x,1\n"))
     assert [list(case.votes.values()) for case in report.cases] == [[[1, 0]], [[1, 1]]]
 
 
@@ -133,6 +134,15 @@ def test_a_status_that_always_passes_is_a_score(table):
 )
 def test_which_columns_are_arms_and_which_comes_first(table, text, arms):
     assert means(compare(table(text))) == arms
+
+
+def test_answers_beside_their_key_are_not_passes(table):
+    with pytest.raises(FairtrialError, match="old and new may hold answers like those in gold"):
+        compare(table("id,gold,old,new\na,yes,no,yes\nb,no,no,no\n"))
+    report = compare(table("id,gold,old,new\na,yes,fail,pass\nb,no,pass,pass\n"))
+    assert means(report) == [("old", 0.5), ("new", 1)]
+    sums = compare(table("id,answer,old,new\na,0,0,1\nb,1,0,1\nc,42,0,1\n"))
+    assert means(sums) == [("old", 0), ("new", 1)]
 
 
 def test_measures_of_one_arm_are_not_rivals(table):

@@ -78,10 +78,11 @@ def with_joined(table: Table, mapped: Mapping[str, str]) -> Table:
     named = {heading(column): cells for column, cells in table.columns.items()}
     joined = {}
     for column in mapped.values():
-        if "+" in column and heading(column) not in named:
-            if lacking := next((part for part in column.split("+") if heading(part) not in named), None):
+        parts = column.split("+")
+        if len(parts) > 1 and all(map(heading, parts)) and heading(column) not in named:
+            if lacking := next((part for part in parts if heading(part) not in named), None):
                 raise bad_input(table.file, f'it has no column "{lacking}"', suggest(lacking, table.columns))
-            rows = zip(*(named[heading(part)] for part in column.split("+") if part), strict=True)
+            rows = zip(*(named[heading(part)] for part in parts), strict=True)
             joined[column] = ["/".join(filter(None, map(str.strip, cells))) for cells in rows]
     return table._replace(columns=table.columns | joined)
 

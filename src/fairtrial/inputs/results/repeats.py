@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from fairtrial.inputs.grids import Table
+from fairtrial.inputs.grids import Table, heading
 from fairtrial.inputs.results.columns import may_hold, read_column
 
 
@@ -64,11 +64,15 @@ def _label(table: Table, columns: dict[str, str], keys: Sequence[Hashable], most
     Answers and timestamps do so too, but a label either names a case or takes the same values under every key.
     """
     measured = {name for meaning, name in columns.items() if meaning != "input"}
+    # An id that never recurs numbers the rows, unless it may number one arm's cases within a "task".
+    one_arm = "arm" not in columns or len(set(table.columns[columns["arm"]])) == 1
+    within = one_arm and not heading(columns.get("case", "case")).endswith(("case", "id"))
     for name, cells in table.columns.items():
-        if not name or name in measured:
+        if not name or name in measured or "" in (values := set(cells)):
             continue
-        crossed = len(set(cells)) <= most < len(keys)
-        if (crossed or may_hold(name, "case")) and len(set(zip(keys, cells, strict=True))) == len(keys):
+        crossed = len(values) <= most < len(keys)
+        names_cases = may_hold(name, "case") and (within or len(values) < len(keys))
+        if (crossed or names_cases) and len(set(zip(keys, cells, strict=True))) == len(keys):
             return name
     return None
 

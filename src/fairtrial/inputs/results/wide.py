@@ -6,6 +6,7 @@ from collections import Counter
 from fairtrial.inputs.grids import Table, heading, words
 from fairtrial.inputs.results.columns import ERROR_WORDS, is_empty, may_hold, vote
 from fairtrial.inputs.results.found import Results
+from fairtrial.model.errors import bad_input
 from fairtrial.model.wording import listing
 
 _NUMERIC = re.compile(r"[\d.,]*\d([eE][+-]?\d+)?\s*%?")
@@ -17,11 +18,12 @@ _OTHER_COLUMNS = (
     "change changed mean average avg median min max std stddev total sum gain improved improvement regressed "
     "regression flip flipped same agree winner "
     # Facts about the case.
-    "index row no n weight shouldtrigger critical answer difficulty level year "
+    "index row no n weight critical difficulty level year "
     # Several measures of one arm.
     "f1 em exactmatch precision recall bleu rouge rouge1 rouge2 rougel faithfulness relevance"
 )
 _NOT_ARMS = frozenset({"", *_OTHER_COLUMNS.split()})
+_KEYS = frozenset({"expected", "target", "answer", "label", "gold", "truth", "groundtruth", "shouldtrigger"})
 _DIFFERENCES = frozenset({"diff", "difference", "delta"})
 _TIMES = frozenset({"seconds", "secs", "sec", "ms", "milliseconds", "time", "duration", "latency", "elapsed"})
 _AMOUNTS = _TIMES | {"tokens", "cost", "usd", "length"}
@@ -50,7 +52,7 @@ def stacked(table: Table, columns: dict[str, str], found: Results) -> tuple[Tabl
     numeric = [
         name
         for name in others
-        if heading(name) not in _NOT_ARMS
+        if heading(name) not in _NOT_ARMS | _KEYS
         and _DIFFERENCES.isdisjoint(words(name))
         and holds_scores(table.columns[name])
     ]
@@ -60,6 +62,7 @@ def stacked(table: Table, columns: dict[str, str], found: Results) -> tuple[Tabl
         meaning, arms = "seconds", [name for name in numeric if not _TIMES.isdisjoint(words(name))]
     if len(arms) < 2 or (case not in columns.values() and holds_scores(table.columns[case])):
         return None
+    _refuse_predictions(table, arms)
     if unread := [name for name in others if name and name not in arms]:
         found.note(f"In {found.path.name}, {listing(unread, 5)} did not count as arms.")
     # Columns such as "old run 2" are repeats of one arm.
@@ -77,6 +80,16 @@ def stacked(table: Table, columns: dict[str, str], found: Results) -> tuple[Tabl
     # Times listed run by run are of one case.
     cases = {} if meaning == "seconds" and case == kept.get("repeat") else {"case": case}
     return table._replace(columns=long, lines=list(table.lines) * len(arms)), cases | kept | added
+
+
+def _refuse_predictions(table: Table, arms: list[str]) -> None:
+    """Beside a key of yes and no, a "yes" may be an arm's answer and not its pass."""
+    for key in (name for name in table.columns if heading(name) in _KEYS):
+        keys = {cell.strip().lower() for cell in set(table.columns[key])} - {""}
+        cells = {cell.strip().lower() for arm in arms for cell in set(table.columns[arm])}
+        if len(keys) > 1 and keys <= cells:
+            problem = f"{listing(arms)} may hold answers like those in {key}, not scores"
+            raise bad_input(table.file, problem, f"Write pass or fail in each, or remove {key}.")
 
 
 def _is_amount(name: str, cells: list[str]) -> bool:
