@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -124,7 +126,9 @@ def test_a_killed_worker_loses_nothing_and_no_disk_is_shared(cluster, plan, tmp_
         (spy / "hold").unlink()
         report = json.loads(client.communicate(timeout=120)[0])
     shutil.move(tmp_path / "page.txt", tmp_path / "project/page.txt")
-    assert len(assert_same_as_local(fairtrial.report(report["folder"]), plan)) == 2
+    calls = (spy / "calls").read_text().split()
+    assert str(workers[0].pid) in calls and len(calls) > report["cost"]["calls"]
+    assert str(workers[1].pid) in assert_same_as_local(fairtrial.report(report["folder"]), plan)
 
 
 def test_a_killed_client_resumes_and_keys_come_from_workers(cluster, plan, tmp_path):
@@ -158,6 +162,8 @@ def test_an_agents_artifacts_come_back_and_can_be_graded_again(cluster, tmp_path
     program = tmp_path / "claude"
     fake = (ROOT / "tests/agents/fake_claude.py").read_text()
     work = """
+if "idle" in prompt:
+    sys.exit()
 Path("out").mkdir()
 Path("out/né w.bin").write_bytes(bytes(range(256)))
 Path("out/run.sh").write_text("#!/bin/sh\\necho made")
@@ -168,23 +174,49 @@ Path("out/run.sh").chmod(0o755)
     with ScriptedModel() as model:
         subject = model.subject("claude-code", program=str(program), sandbox="off", api_key_env="WORKER_KEY")
         plan = plan_of(
-            subject, [{"input": steps("say hello")}] * 4, graders=[{"type": "file", "path": "out/"}]
+            subject,
+            [{"input": steps(f"say {word}")} for word in ("a", "b", "c", "idle")],
+            graders=[{"type": "file", "path": "out/"}],
         )
         report = fairtrial.run(plan, tmp_path / "run", cluster=address)
-    assert (report.arms[0].passed, len({row.artifacts for row in report.attempts})) == (4, 4)
-    for row in report.attempts:
+    assert (report.arms[0].passed, len({row.artifacts for row in report.attempts})) == (3, 4)
+    for row in (row for row in report.attempts if row.score):
         files = {path.name: path for path in (tmp_path / "run" / row.artifacts).rglob("*")}
         assert files["né w.bin"].read_bytes() == bytes(range(256))
         assert "total_cost_usd" in files["transcript.jsonl"].read_text()
     assert not list(spy.rglob("run.sh"))
     verifier = {"type": "command", "run": "out/run.sh | grep made", "files": []}
-    assert fairtrial.regrade(tmp_path / "run", plan | {"graders": [verifier]}).arms[0].passed == 4
+    again = fairtrial.regrade(tmp_path / "run", plan | {"graders": [*plan["graders"], verifier]}).arms[0]
+    assert (again.passed, again.ungraded) == (3, 0)
 
 
 def test_a_local_cluster_agrees_with_no_cluster(plan):
     done = cli("run", plan, "--cluster", "local", "--format", "json")
     assert done.returncode == 1
     assert_same_as_local(fairtrial.report(json.loads(done.stdout)["folder"]), plan)
+
+
+def test_ctrl_c_lets_a_local_cluster_finish_its_blocks(plan, tmp_path):
+    calls = tmp_path / "calls"
+    calls.touch()
+    (tmp_path / "hold").touch()
+    with subprocess.Popen(
+        [sys.executable, "-m", "fairtrial", "run", plan, "--cluster", "local", "--out", tmp_path / "run"],
+        env=clean_environment(SPY=str(tmp_path)),
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as client:
+        try:
+            until(lambda: len(calls.read_text().split()) > 20)
+            os.killpg(client.pid, signal.SIGINT)  # as a terminal does
+            assert "Ctrl-C again" in client.stderr.readline()
+            (tmp_path / "hold").unlink()
+            assert "Traceback" not in client.communicate(timeout=120)[1]
+        finally:
+            client.kill()
+    assert client.returncode == 130
+    assert fairtrial.report(tmp_path / "run").cost.calls == len(calls.read_text().split())
 
 
 def test_artifacts_cannot_land_outside_the_run_folder(tmp_path):

@@ -172,8 +172,8 @@ async def connect(address: str, plan: Plan) -> AsyncIterator[Any]:
                 dashboard_address="127.0.0.1:0",
                 worker_dashboard_address="127.0.0.1:0",
                 scheduler_kwargs={"dashboard": False},
-                dashboard=False,
                 memory_limit=None,
+                preload=["fairtrial.system.detached"],
                 silence_logs=logging.CRITICAL,
                 asynchronous=True,
             )

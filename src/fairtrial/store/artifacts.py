@@ -6,18 +6,21 @@ from pathlib import Path, PurePosixPath
 from fairtrial.model.errors import bad_input
 from fairtrial.model.records import Attempt, Record
 
-# Contents and permission bits, by path from the run folder.
-Files = dict[str, tuple[bytes, int]]
+# Contents and permission bits, by path from the run folder. A folder has no contents.
+Files = dict[str, tuple[bytes | None, int]]
 
 
 def pack_artifacts(folder: Path, records: Iterable[Record]) -> Files:
-    """Links are left out, since they point at things on one machine only."""
+    """Links point at things on one machine only. Empty folders count: an empty workspace is not a lost one."""
     places = {record.artifacts for record in records if isinstance(record, Attempt) and record.artifacts}
     paths = (path for place in places for path in (folder / place).rglob("*"))
     return {
-        path.relative_to(folder).as_posix(): (path.read_bytes(), path.stat().st_mode & 0o777)
+        path.relative_to(folder).as_posix(): (
+            path.read_bytes() if path.is_file() else None,
+            path.stat().st_mode & 0o777,
+        )
         for path in paths
-        if path.is_file() and not path.is_symlink()
+        if (path.is_file() or path.is_dir()) and not path.is_symlink()
     }
 
 
@@ -30,8 +33,9 @@ def unpack_artifacts(folder: Path, files: Files) -> None:
                 name, "this artifact lies outside the run folder", "Check the worker that sent it."
             )
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(data)
-            path.chmod(mode | 0o600)
+            (path if data is None else path.parent).mkdir(parents=True, exist_ok=True)
+            if data is not None:
+                path.write_bytes(data)
+                path.chmod(mode | 0o600)
         except OSError as error:
             raise bad_input(path, f"it cannot be written ({error.strerror})", "Free some space.") from None
