@@ -46,13 +46,14 @@ def end_group(pid: int) -> None:
 
 
 def end_descendants(pid: int) -> None:
-    """Ends those that left the group too, as an agent's shell does. The process itself must still be there."""
+    """Ends a process that is still there, with those that left its group too, as an agent's shell does."""
     if sys.platform == "win32":
         return
-    parents, family = _parents(), {pid}
-    while born := {child for child, parent in parents.items() if parent in family} - family:
-        family |= born
-    for member in family - {pid}:
+    parents, family = _parents(), [pid]
+    while born := {child for child, parent in parents.items() if parent in family}.difference(family):
+        family += born
+    # Parents first: a shell that outlived its child would go on to its next command.
+    for member in family:
         # Its group first, if it leads one: that catches whatever it has started since the list was made.
         for end in (os.killpg, os.kill):
             with contextlib.suppress(ProcessLookupError, PermissionError):
