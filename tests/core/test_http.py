@@ -207,3 +207,30 @@ def test_concurrency_backs_off_under_a_rate_limit_and_recovers(tmp_path):
     # Sixteen workers that never slowed down would be refused about six times for each of 100 answers.
     assert report.cost.calls_by_phase["retried"] < 100
     assert max(crowds) > 6
+
+
+@pytest.mark.parametrize("refusal", [(400, "The prompt is too long"), (403, "Flagged by moderation")])
+def test_cases_that_are_always_refused_do_not_keep_a_run_from_finishing(tmp_path, refusal):
+    def respond(request):
+        refused = request["messages"][-1]["content"] == "bad"
+        return (refusal[0], {"error": refusal[1]}) if refused else completion()
+
+    cases = [*CASES, {"id": "bad", "input": "bad", "expected": "4"}]
+    with chat_server(respond) as server:
+        for _ in range(2):
+            report = run(tmp_path, server, cases=cases, repeats=10)
+            assert (report.finished, report.arms[0].passed, report.arms[0].missing) == (True, 200, 10)
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "status"),
+    [
+        ("openai", completion(None, finish=None), "error"),
+        ("openai", completion("", finish="stop"), "ok"),
+        ("anthropic", {"content": [], "stop_reason": None}, "error"),
+        ("anthropic", {"content": [], "stop_reason": "end_turn"}, "ok"),
+    ],
+)
+def test_a_reply_that_broke_off_is_no_wrong_answer(tmp_path, kind, body, status):
+    with chat_server(lambda _: body) as server:
+        assert run(tmp_path, server, {"type": kind}, retries=0).attempts[0].status == status

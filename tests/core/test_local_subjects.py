@@ -1,4 +1,5 @@
 import asyncio
+import json
 import sys
 import time
 
@@ -137,3 +138,14 @@ def test_a_second_run_in_one_process_uses_the_code_as_it_is_now(tmp_path):
     for number, (folder, answer) in enumerate([("a", "one"), ("a", "two"), ("b", "six"), ("a", "two")]):
         report = run(tmp_path / str(number), write_program(tmp_path / folder, answer))
         assert report.attempts[0].output == answer
+
+
+@posix
+def test_what_a_function_and_its_children_print_stays_out_of_the_report(tmp_path):
+    (tmp_path / "loud.py").write_text("import os\ndef reply(text): print(text); os.system('echo child')")
+    subject = {"type": "python", "function": "loud.py:reply"}
+    plan = write_plan(
+        tmp_path, [{"input": "a", "expected": "a"}], subject=subject, graders=[{"type": "exact"}]
+    )
+    done = cli("run", plan, "--format", "json")
+    assert (json.loads(done.stdout)["format"], "child" in done.stderr) == (1, True)

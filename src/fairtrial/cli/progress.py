@@ -1,6 +1,7 @@
 """Talking to the user during a run, always on stderr."""
 
 import contextlib
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -43,11 +44,26 @@ def watching() -> Iterator[Callable[[Progress], None]]:
     """Show progress, and keep whatever the user's own code prints out of the report on stdout."""
     display = _Display()
     try:
-        with contextlib.redirect_stdout(sys.stderr), contextlib.closing(display):
+        with _stdout_to_stderr(), contextlib.closing(display):
             yield display.update
     except Interrupted as stop:
         say(str(stop))
         raise typer.Exit(130) from None
+
+
+@contextlib.contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """The descriptor too, since the programs that a function starts, and local workers, write to that."""
+    sys.stdout.flush()
+    real = os.dup(1)
+    try:
+        os.dup2(2, 1)
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(real, 1)
+        os.close(real)
 
 
 class _Display:

@@ -44,6 +44,8 @@ class Control:
         self._phase, self._done, self._total = "screen", 0, 0
         for record in earlier:
             self._note(record)
+        # A resumed run meets these first. That they fail again, as a case that is too long will, is no outage.
+        self._lost_before = {slot for slot, made in self.attempts.items() if made.reply.status == "error"}
 
     @property
     def budget_lacks_a_price(self) -> bool:
@@ -104,6 +106,7 @@ class Control:
     def attempt_over(self, attempt: Attempt) -> None:
         """Called once an attempt has its last reply for now, good or bad."""
         reply = attempt.reply
+        tried_before = self._phase == "retry" or attempt.slot in self._lost_before
         if reply.status != "error":
             self._lost_in_a_row[attempt.arm] = 0
             self._done += self.is_settled(attempt.slot)
@@ -111,7 +114,7 @@ class Control:
         elif reply.retry == "never":
             self.stop("fault", f"The run stopped: {shorten(reply.error or '', 500)}. Fix that. {RESUME}")
         # While the pace can still come down, a rate limit is no sign of an outage.
-        elif self._phase != "retry" and not (reply.rate_limited and self.pace.limit >= 2):
+        elif not tried_before and not (reply.rate_limited and self.pace.limit >= 2):
             self._lost_in_a_row[attempt.arm] += 1
             if self._lost_in_a_row[attempt.arm] >= _MOST_LOST_IN_A_ROW:
                 cause = shorten(reply.error or "", 500)

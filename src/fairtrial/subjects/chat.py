@@ -25,6 +25,7 @@ from fairtrial.system.secrets import Redactor
 DEFAULT_TIMEOUT = 120.0
 _LARGEST_REPLY = 32 * 2**20
 _OUT_OF_CREDIT = ("insufficient_quota", "credit balance", "billing_error")
+_MODERATED = ("moderation", "flagged", "guardrail", "content policy", "content_policy")
 
 
 class ChatSubject:
@@ -106,7 +107,8 @@ class ChatSubject:
         error = f"{self._host} answered HTTP {status}: {self._quote(_message_in(body) or text)}"
         if status == 402 or any(sign in text for sign in _OUT_OF_CREDIT):
             return Reply(status="error", error=f"{error} (add credit to the account)", retry="never")
-        if status in (401, 403):
+        # Some gateways refuse one flagged input with the status of a bad key.
+        if status == 401 or (status == 403 and not any(sign in text.lower() for sign in _MODERATED)):
             return Reply(
                 status="error", error=f"{error} (check the key in {self._key_variable})", retry="never"
             )

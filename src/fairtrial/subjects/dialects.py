@@ -143,6 +143,8 @@ class _ChatCompletions:
             )
         content = choice.message.content or choice.message.refusal or ""
         calls = [call.function for call in choice.message.tool_calls or () if call.function]
+        if not (content or calls or choice.finish_reason):
+            raise ValueError("the reply broke off")
         skills = tuple(s for call in calls if call.name == SKILL_TOOL for s in _chosen_skill(call.arguments))
         text = content if isinstance(content, str) else _text(content)
         return Answer(text, skills, choice.finish_reason == "length", usage, completion.model)
@@ -196,6 +198,8 @@ class _Messages:
 
     def answer(self, body: bytes) -> Answer:
         message = self._decoder.decode(body)
+        if not (message.content or message.stop_reason):
+            raise ValueError("the reply broke off")
         used, usage = message.usage, None
         if used and used.input_tokens is not None and used.output_tokens is not None:
             # Unlike OpenAI's count, this one leaves cached tokens out.
