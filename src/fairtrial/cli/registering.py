@@ -11,7 +11,7 @@ import typer
 import fairtrial
 from fairtrial.cli.options import DetailsOption, Format, FormatOption, RequireOption, YesOption
 from fairtrial.cli.trials import PlanArgument
-from fairtrial.model.wording import count, dollars
+from fairtrial.model.wording import count, dollars, listing
 
 
 def register(
@@ -29,7 +29,9 @@ def register(
 
     done = fairtrial.register(plan, commit=commit, replace=replace)
     lock = done.registration
-    frozen = f"the rules, cases and arms, and {count(len(lock.terms.files), 'file')}"
+    frozen = "the rules, cases and arms"
+    if files := list(lock.terms.files):
+        frozen += f", and {count(len(files), 'file')} ({listing(files, 8)}). No other file is frozen"
     lines = [
         f"{'Registered' if done.new else 'Already registered'} as {lock.digest[:12]} in {done.lock_file}: {frozen}."
     ]

@@ -1,16 +1,14 @@
 """Pinning the user's code by digest, so that an edit is noticed and the code can travel."""
 
 import ast
-import re
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from fairtrial.inputs.commands import SCRIPT as SCRIPT
+from fairtrial.inputs.commands import files_of
 from fairtrial.inputs.convert import Place
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.value import digest
-
-SCRIPT = re.compile(r"[^\n]{1,200}\.(py|sh|js|mjs|ts|rb|pl)")
 
 
 def pin_function(reference: str, sources: Sources, place: Place) -> list[str]:
@@ -25,20 +23,15 @@ def pin_function(reference: str, sources: Sources, place: Place) -> list[str]:
 
 
 def pin_command(run: str | tuple[str, ...], sources: Sources) -> list[str]:
-    """Digests of the scripts that a command names. Other files are left alone: it may be writing to them."""
-    try:
-        words = shlex.split(run) if isinstance(run, str) else list(run)
-    except ValueError:
-        return []
-    scripts = [word for word in words if SCRIPT.fullmatch(word)]
-    scripts += [word for word in words[:1] if word.startswith(("./", "../")) and word not in scripts]
-    digests = []
-    for path in (sources.root / word for word in scripts):
-        if path.is_file():
-            is_python = path.suffix == ".py"
-            digests += (
-                _pin_python([path], path.parent, sources) if is_python else [digest(sources.read(path))]
-            )
+    """Digests of the files that a command runs or is fed."""
+    digests: list[str] = []
+    for path in files_of(run, sources.root):
+        if path.suffix == ".py":
+            # `python script.py` imports from the script's folder, and `python -m` from the plan's.
+            beside = _pin_python([path], path.parent, sources)
+            digests += dict.fromkeys([*beside, *_pin_python([path], sources.root, sources)])
+        else:
+            digests.append(digest(sources.read(path)))
     return digests
 
 
