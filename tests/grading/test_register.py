@@ -175,3 +175,56 @@ def test_an_exploratory_run_is_not_covered_by_the_lock_file(plan, tmp_path):
     folder = fairtrial.run(plan, exploratory=True).folder
     assert "exploratory" in fairtrial.verify(folder).registration[0]
     assert not fairtrial.verify(folder, tmp_path / "plan.lock.json").verified
+
+
+@pytest.mark.parametrize(
+    ("command", "frozen"),
+    [
+        ("python reader.py|cat", {"reader.py", "helper.py"}),
+        ("true; python reader.py; true", {"reader.py", "helper.py"}),
+        ("python -m reader", {"reader.py", "helper.py"}),
+        ("python -m tools.ask", {"tools/ask.py", "helper.py"}),
+        ("sh -c 'python reader.py'", {"reader.py", "helper.py"}),
+        ("cd tools && awk -f pick.awk", {"tools/pick.awk"}),
+        ("DEBUG=1 tools/go", {"tools/go", "reader.py", "helper.py"}),
+        ('ask --system "$(cat prompt.txt)" --log calls.txt', {"prompt.txt"}),
+        ("ask <prompt.txt 2>>calls.txt; cat calls.txt", {"prompt.txt"}),
+        ("ask --out calls.txt && cat calls.txt", set()),
+        ("cd tools; cat ../prompt.txt - | ask", {"prompt.txt"}),
+        ("ask > reader.py && python reader.py", set()),
+        ('. ./.env; KEY="$(cat api_key.txt)" env/bin/ask', set()),
+        ("echo 'open " + "x" * 300, set()),
+    ],
+)
+def test_what_a_command_runs_or_is_fed_is_frozen(tmp_path, command, frozen):
+    path = receipts(tmp_path)
+    files = dict.fromkeys(
+        ["helper.py", "prompt.txt", "calls.txt", ".env", "api_key.txt", "tools/pick.awk"], ""
+    )
+    files |= {"reader.py": "import helper", "tools/ask.py": "import helper"}
+    files |= {"tools/go": "#!/bin/sh\n# It's a wrapper.\nexec python reader.py"}
+    files |= {"env/bin/ask": "#!/bin/sh", "env/pyvenv.cfg": ""}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    edit(path, subject={"type": "command", "run": command})
+    assert set(fairtrial.register(path).registration.terms.files) == {"cases.jsonl", *frozen}
+
+
+def test_rules_edited_in_the_run_folder_do_not_pass_for_the_registered_ones(plan):
+    folder = plan.parent / "run"
+    assert fairtrial.run(plan, folder).decision.outcome == "retire"
+    stored = json.loads((folder / "plan.json").read_text())
+    del stored["plan"]["gates"]
+    (folder / "plan.json").write_text(json.dumps(stored))
+    report = fairtrial.report(folder)
+    assert (report.registered, report.decision.outcome) == (False, "invalid")
+    assert "registered: gates" in report.decision.reason
+    assert "Registered on" not in fairtrial.format_report(report)
+
+
+def test_a_sweep_of_a_registered_plan_counts_as_exploration(plan):
+    swept = fairtrial.sweep(plan, "truncate", 0.5, ["0", ".5"])
+    assert "exploratory" in codes(swept)
+    assert [point.value for point in swept.sweep.points] == ["0", "0.5"]
+    assert fairtrial.run(plan).standing.other_runs == 1

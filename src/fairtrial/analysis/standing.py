@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import asdict, replace
 
 from fairtrial.analysis.course import at_size, sizes_of
+from fairtrial.analysis.decision import decide
 from fairtrial.model.findings import Finding
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Observation
-from fairtrial.model.registration import Outgrown, Standing
+from fairtrial.model.registration import Outgrown, Registration, Standing, Terms, changes_between, terms_of
 from fairtrial.model.regrading import Regraded, Regrading, RegradingRecord, Remark
-from fairtrial.model.report import Cost, PostHoc, Report, Row
+from fairtrial.model.report import Cost, Decision, PostHoc, Report, Row
 from fairtrial.model.wording import count, listing
 
 Analyse = Callable[[Plan, Sequence[Row], Sequence[Observation]], Report]
@@ -37,8 +38,42 @@ def with_standing(report: Report, analyse: Analyse) -> Report:
         findings=(*report.findings, *_standing_findings(standing), *_post_hoc_findings(post_hoc, registered)),
         cost=report.cost and _with_regrading(report.cost, remarks),
     )
+    if registered and standing and standing.registration:
+        changed = departures(report.plan, standing.registration)
+        if changed:
+            return _disowned(report, changed)
     outgrown = next((seen for seen in report.observations if isinstance(seen, Outgrown)), None)
     return _as_registered(report, outgrown, analyse) if outgrown else report
+
+
+def departures(plan: Plan, registration: Registration) -> list[str]:
+    """Where a run's plan is not the one that was registered."""
+    return changes_between(registration.terms, _terms_run(plan, registration.terms))
+
+
+def _terms_run(plan: Plan, registered: Terms) -> Terms:
+    """The terms that the run began with: before its seed was drawn and before any extension."""
+    first = at_size(plan, 0)
+    terms = terms_of(first if "seed" in registered.rules else replace(first, seed=None))
+    if len(first.cases) == len(plan.cases):
+        return terms
+    # Added cases changed their files and may have brought others. The first cases are compared as read.
+    code = {
+        name: sha for name, sha in terms.files.items() if name.endswith(".py") and name in registered.files
+    }
+    return replace(terms, files=registered.files | code)
+
+
+def _disowned(report: Report, changed: list[str]) -> Report:
+    """The plan stored with a run was edited, so its decision would pass for the registered one."""
+    message = (
+        f"The plan stored with this run is not the one that was registered: {listing(changed, 8)}. Restore its "
+        "plan.json. To see the result under other rules, change the plan file and use regrade."
+    )
+    finding = Finding(code="registration-changed", blocking=True, message=message)
+    report = replace(report, registered=False, findings=(finding, *report.findings))
+    outcome, reason = decide(report, None)
+    return replace(report, decision=Decision(outcome=outcome, reason=reason, provisional=False))
 
 
 def current_findings(observations: Sequence[Observation]) -> list[Finding]:
@@ -56,7 +91,7 @@ def _as_registered(report: Report, outgrown: Outgrown, analyse: Analyse) -> Repo
     """The decision from the registered attempts alone, with that of all the attempts beside it."""
     # The last of those before it is the extension's own start.
     earlier = report.observations[: report.observations.index(outgrown) - 1]
-    own = [seen for seen in earlier if not isinstance(seen, RegradingRecord)]
+    own = [seen for seen in earlier if not isinstance(seen, RegradingRecord | Standing)]
     first = analyse(at_size(report.plan, outgrown.extensions), report.attempts[: outgrown.attempts], own)
     size = sizes_of(report.plan)[-1]
     entry = PostHoc(
@@ -101,7 +136,9 @@ def _post_hoc(report: Report, regrading: Regrading, remarks: list[Remark], analy
             row, score=mark.score, fields=mark.fields or None, error=mark.error, judging=mark.judging
         )
 
-    others = [seen for seen in report.observations if not isinstance(seen, RegradingRecord | Outgrown)]
+    others = [
+        seen for seen in report.observations if not isinstance(seen, RegradingRecord | Outgrown | Standing)
+    ]
     result = analyse(
         replace(report.plan, **asdict(regrading.rules)), list(map(regraded, report.attempts)), others
     )

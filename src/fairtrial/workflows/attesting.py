@@ -3,13 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from fairtrial.analysis.course import at_size
+from fairtrial.analysis.standing import departures
 from fairtrial.model.errors import bad_input
 from fairtrial.model.findings import Finding
-from fairtrial.model.plan import Plan
-from fairtrial.model.registration import Registration, Standing, Terms, changes_between, terms_of
+from fairtrial.model.registration import Registration, Standing, changes_between
 from fairtrial.model.report import Report
 from fairtrial.model.value import digest
 from fairtrial.model.wording import count, listing
@@ -38,7 +35,7 @@ def attest(report: Report, folder: Path, lock: Path | None) -> Iterator[Finding 
             yield f"The run is {state}, so nothing shows that its rules were fixed before its result."
         return
     registration = standing.registration
-    if changed := changes_between(registration.terms, _terms_run(report.plan, registration.terms)):
+    if changed := departures(report.plan, registration):
         yield _contradiction(f"The run's plan is not the one that was registered: {listing(changed, 8)}.")
     else:
         yield f"The run's rules, cases, arms and file digests are those of registration {registration.digest[:12]}."
@@ -49,19 +46,6 @@ def attest(report: Report, folder: Path, lock: Path | None) -> Iterator[Finding 
     else:
         yield "No lock file was found, so only the run's own copy was checked. Name one with --registration."
     yield _CANNOT_PROVE
-
-
-def _terms_run(plan: Plan, registered: Terms) -> Terms:
-    """The terms that the run began with: before its seed was drawn and before any extension."""
-    first = at_size(plan, 0)
-    terms = terms_of(first if "seed" in registered.rules else replace(first, seed=None))
-    if len(first.cases) == len(plan.cases):
-        return terms
-    # Added cases changed their files and may have brought others. The first cases are compared as read.
-    code = {
-        name: sha for name, sha in terms.files.items() if name.endswith(".py") and name in registered.files
-    }
-    return replace(terms, files=registered.files | code)
 
 
 def _against_lock(

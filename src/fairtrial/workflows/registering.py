@@ -108,6 +108,10 @@ class Enrolment:
             changes_between(self._registration.terms, terms_of(plan)) if self._registration else []
         )
 
+    @property
+    def is_registered(self) -> bool:
+        return self._registration is not None
+
     def refusal(self) -> list[Finding]:
         if not self._changed or self._may_differ:
             return []

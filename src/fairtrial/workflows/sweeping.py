@@ -18,6 +18,7 @@ from fairtrial.preflight.cases import audit_versions
 from fairtrial.workflows.folders import default_folder
 from fairtrial.workflows.generating import Damage, damaged_fields, transformed
 from fairtrial.workflows.loading import PathName, PlanSource, load
+from fairtrial.workflows.registering import Enrolment
 from fairtrial.workflows.running import Approve, OnProgress, run_setup
 
 _USUAL_VALUES = {
@@ -48,7 +49,7 @@ def sweep(
     dial = dial.replace("-", "_")
     if dial not in _USUAL_VALUES:
         raise bad_input(dial, "there is no such dial", suggest(dial, _USUAL_VALUES))
-    settings = tuple(dict.fromkeys(str(value).strip() for value in values or _USUAL_VALUES[dial].split()))
+    settings = tuple(dict.fromkeys(_spelt(value) for value in values or _USUAL_VALUES[dial].split()))
     if len(settings) < 2:
         raise bad_input("values", "one value is no sweep", "Give two or more, such as 0,0.1,0.2.")
     setup = load(plan)
@@ -58,7 +59,20 @@ def sweep(
     if out is None:
         out = default_folder(swept, Path(swept.root), f"{Path(swept.file or 'trial').stem}-sweep")
         out = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
-    return run_setup(setup._replace(plan=swept), Path(out), approve, on_progress)
+    # A sweep is a look at the results, so later runs of a registered plan must own up to it.
+    enrolment = Enrolment(setup.plan, exploratory=True)
+    return run_setup(
+        setup._replace(plan=swept),
+        Path(out),
+        approve,
+        on_progress,
+        enrolment if enrolment.is_registered else None,
+    )
+
+
+def _spelt(value: str | float) -> str:
+    text = str(value).strip()
+    return f"0{text}" if text.startswith(".") else text
 
 
 def _swept(plan: Plan, sweep: Sweep, damage: Damage) -> Plan:

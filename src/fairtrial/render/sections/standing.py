@@ -9,7 +9,7 @@ from fairtrial.render.document import Facts, Paragraph, Section
 
 def registration(report: Report) -> Iterator[Section]:
     standing = report.standing
-    if standing is None or standing.exploratory or standing.registration is None:
+    if not report.registered or standing is None or standing.registration is None:
         return
     lock = standing.registration
     text = f"Registered on {lock.at[:10]} as {lock.digest[:12]}, "
