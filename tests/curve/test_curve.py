@@ -1,4 +1,5 @@
 import json
+from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
@@ -70,6 +71,35 @@ def test_newest_first_is_turned_round(table, column, cell):
     curve = fairtrial.curve(table(f"{column} cost", [(cell(n), n**-0.2) for n in range(200, 0, -1)]))
     assert curve.series[0].per_job.per_doubling == pytest.approx(FALL)
     assert "put in the order" in curve.limits[0]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%Y/%m/%d", "%d-%b-%Y", "%A, %B %d, %Y", "%m/%d/%Y %I:%M %p"],
+)
+@pytest.mark.parametrize("hours", [1, 24])
+def test_dates_give_the_order_however_they_are_spelt(table, form, hours):
+    days = [datetime(2026, 1, 1) + timedelta(hours=hours * n) for n in range(100)]
+    rows = [("" if n == 50 else f"{day:{form}}", n**-0.2) for n, day in enumerate(days, 1)]
+    for each in (rows, rows[::-1]):
+        fit = fairtrial.curve(table("date cost", each, ";")).series[0].per_job
+        assert fit.per_doubling == pytest.approx(FALL)
+
+
+def test_dates_that_give_no_order_are_refused_unless_the_jobs_are_numbered(table):
+    for dates, message in (
+        ("01/02/2026 02/01/2026 01/03/2026 01/01/2026", "day or its month"),
+        ("2026-01-02 soon", "line 3"),
+    ):
+        with pytest.raises(fairtrial.FairtrialError, match=message):
+            fairtrial.curve(table("date cost", [(date, 1) for date in dates.split()]))
+    curve = fairtrial.curve(table("job date cost", [(2, "soon", 5), (1, "later", 7)]))
+    assert [job.cost for job in curve.series[0].jobs] == [7, 5]
+
+
+def test_jobs_with_no_cost_still_add_to_the_volume(table):
+    path = table("name cost", [("x", n**-0.2 if n > 20 else "") for n in range(1, 401)])
+    assert fairtrial.curve(path).series[0].per_job.per_doubling == pytest.approx(FALL)
 
 
 def test_arbitrary_ids_and_durations_do_not_reorder(table):

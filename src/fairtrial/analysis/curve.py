@@ -23,9 +23,16 @@ FLAT = 0.02
 
 
 def learning_curve(
-    source: str, measure: str, jobs: Mapping[str, Sequence[Job]], before: int = 0, limits: Sequence[str] = ()
+    source: str,
+    measure: str,
+    jobs: Mapping[str, Sequence[Job | None]],
+    before: int = 0,
+    limits: Sequence[str] = (),
 ) -> Curve:
-    """`jobs` holds each series in the order it was done, after `before` jobs that are not in it."""
+    """`jobs` holds each series in the order it was done, after `before` jobs that are not in it.
+
+    None is a job that was done but not measured.
+    """
     series = tuple(_series(name, each, before) for name, each in jobs.items())
     caveats = list(limits)
     if any(each.failures is None for each in series):
@@ -44,11 +51,13 @@ def learning_curve(
     )
 
 
-def _series(name: str, jobs: Sequence[Job], before: int) -> Series:
+def _series(name: str, done: Sequence[Job | None], before: int) -> Series:
+    jobs = [job for job in done if job]
+    volumes = [volume for volume, job in enumerate(done, before + 1) if job]
     known = bool(jobs) and all(job.succeeded is not None for job in jobs)
     failures = sum(not job.succeeded for job in jobs) if known else None
-    doublings = math.log2((before + len(jobs)) / (before + 1)) if jobs else 0.0
-    batches = tuple(_batches(jobs, before, known)) if len(jobs) >= FEWEST_JOBS else ()
+    doublings = math.log2(volumes[-1] / volumes[0]) if jobs else 0.0
+    batches = tuple(_batches(jobs, volumes, known)) if len(jobs) >= FEWEST_JOBS else ()
     per_job = per_success = None
     if doublings >= FEWEST_DOUBLINGS:
         per_job = _fit(batches, [batch.per_job for batch in batches])
@@ -66,17 +75,17 @@ def _series(name: str, jobs: Sequence[Job], before: int) -> Series:
     )
 
 
-def _batches(jobs: Sequence[Job], before: int, known: bool) -> Iterator[Batch]:
+def _batches(jobs: Sequence[Job], volumes: Sequence[int], known: bool) -> Iterator[Batch]:
     costs, passed = np.array([job.cost for job in jobs]), np.array([bool(job.succeeded) for job in jobs])
     for part in np.array_split(np.arange(len(jobs)), BATCHES):
         # A free job has no logarithm, so with any of those every batch takes its plain mean.
         cost = float(np.exp(np.log(costs[part]).mean()) if costs.min() > 0 else costs[part].mean())
         successes = int(passed[part].sum())
         yield Batch(
-            first=before + int(part[0]) + 1,
-            last=before + int(part[-1]) + 1,
+            first=volumes[part[0]],
+            last=volumes[part[-1]],
             successes=successes if known else None,
-            volume=float(np.exp(np.log(before + part + 1.0).mean())),
+            volume=float(np.exp(np.log(volumes[part[0] : part[-1] + 1]).mean())),
             per_job=cost,
             per_success=cost * len(part) / successes if known and successes else None,
         )

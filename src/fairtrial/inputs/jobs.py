@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
 from fairtrial.inputs.convert import Place, suggest
 from fairtrial.inputs.grids import Table, heading
+from fairtrial.inputs.moments import readings_of
 from fairtrial.inputs.results.columns import ERROR_WORDS, is_empty, vote
 from fairtrial.inputs.results.numbers import Numbers, read_amounts
 from fairtrial.inputs.tables import read_table
@@ -41,7 +42,8 @@ _DONE = frozenset({"succeeded", "done", "completed"})
 
 class Jobs(NamedTuple):
     measure: str
-    series: dict[str, list[Job]]
+    # None is a job whose cost or outcome is unknown. It still adds to the volume.
+    series: dict[str, list[Job | None]]
     notes: list[str]
 
 
@@ -70,17 +72,18 @@ def read_jobs(path: Path, cost: str | None, success: str | None, order: str | No
         rows = [row for row in rows if table.columns[phase][row] == "screen"]
     notes: list[str] = []
     ordered = _in_order(table, rows, order, notes)
-    series: dict[str, list[Job]] = {}
+    series: dict[str, list[Job | None]] = {}
     for row, spent in zip(ordered, _amounts(table, measure, ordered), strict=True):
         succeeded = _succeeded(table, outcome, row) if outcome else None
-        if spent is not None and (succeeded is not None or not outcome):
-            name = table.columns[arm][row].strip() if arm else path.stem
-            series.setdefault(name, []).append(Job(cost=spent, succeeded=succeeded))
+        jobs = series.setdefault(table.columns[arm][row].strip() if arm else path.stem, [])
+        unknown = outcome and succeeded is None
+        jobs.append(None if spent is None or unknown else Job(cost=spent, succeeded=succeeded))
+    series = {name: jobs for name, jobs in series.items() if any(jobs)}
     needed = measure + (f" or no {outcome}" if outcome else "")
     if not series:
         raise Place(path).error(f"every row has no {needed}", "Fill them in.")
-    if left_out := len(rows) - sum(map(len, series.values())):
-        notes.append(f"Rows with no {needed} ({left_out:,}) are left out.")
+    if left_out := len(rows) - sum(job is not None for jobs in series.values() for job in jobs):
+        notes.append(f"Rows with no {needed} ({left_out:,}) are left out, but count in the volume.")
     return Jobs(measure, series, notes)
 
 
@@ -125,43 +128,53 @@ def _succeeded(table: Table, column: str, row: int) -> bool | None:
     return score == 1
 
 
-def _moment(cell: str) -> float | None:
-    try:
-        moment = datetime.fromisoformat(cell.strip())
-    except ValueError:
-        return None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-
-
 def _in_order(table: Table, rows: list[int], asked: str | None, notes: list[str]) -> list[int]:
     """Exports often put the newest job first, which would turn a falling cost into a rising one."""
+    trouble = None
     for column in filter(None, (_column(table, asked, _DATES), _column(table, asked, _COUNTERS))):
         cells = [table.columns[column][row] for row in rows]
-        keys = [_moment(cell) if _number(cell) is None else _number(cell) for cell in cells]
-        places = [key for key in keys if key is not None]
-        if asked and len(places) < len(keys):
-            problem = f'"{shorten(cells[keys.index(None)], 40)}" cannot be put in order'
-            raise table.place(rows[keys.index(None)], column).error(
-                problem, "Write a number, or a date like 2026-03-31."
-            )
-        if len(places) < len(keys) and heading(column) in _DATES:
-            notes.append(
-                f'"{column}" is not written like 2026-03-31 throughout, so it was not used to order the rows.'
-            )
-        if not places or len(places) < len(keys) or not (asked or _tells_order(column, cells, places)):
+        numbers = [_number(cell) for cell in cells]
+        filled = [rank for rank, cell in enumerate(cells) if not is_empty(cell.strip().casefold())]
+        counted = all(numbers[rank] is not None for rank in filled)
+        if not filled or not (asked or _tells_order(column, cells, numbers, counted)):
             continue
-        ranks = range(len(rows))
-        # Jobs of one day keep their order, whichever way the file runs.
-        backwards = places[0] > places[-1] and places == sorted(places, reverse=True)
-        ordered = [rows[rank] for rank in sorted(ranks[::-1] if backwards else ranks, key=places.__getitem__)]
-        if ordered != rows:
-            notes.append(f'The rows were put in the order of "{column}".')
-        return ordered
+        readings = [numbers] if counted else readings_of(cells)
+        orders = [_ranks(keys) for keys in readings if all(keys[rank] is not None for rank in filled)]
+        # Of 03/04 and 04/03, the reading that the rows already follow is the one that was meant.
+        followed = [order for order in orders if order in (sorted(order), sorted(order, reverse=True))]
+        orders = followed or orders
+        if orders and orders[0] == orders[-1]:
+            if orders[0] != sorted(orders[0]):
+                notes.append(f'The rows were put in the order of "{column}".')
+            return [rows[rank] for rank in orders[0]]
+        if orders:
+            rank = next(rank for rank in filled if readings[0][rank] != readings[1][rank])
+            problem = "may have its day or its month first, and the order of the jobs depends on which"
+        else:
+            rank = max(next(rank for rank in filled if keys[rank] is None) for keys in readings)
+            problem = "cannot be put in order"
+        fix = "Write a number, or a date like 2026-03-31. If the rows are oldest first, rename the column."
+        place = table.place(rows[rank], column)
+        trouble = trouble or place.error(f'"{shorten(cells[rank], 40)}" {problem}', fix)
+    if trouble:
+        raise trouble
     return rows
 
 
-def _tells_order(column: str, cells: Sequence[str], places: Sequence[float]) -> bool:
+def _ranks(keys: Sequence[float | None]) -> list[int]:
+    """Jobs of one day keep their order, and one with no date its neighbour, whichever way the file runs."""
+    known = [key for key in keys if key is not None]
+    places = list(accumulate(keys, lambda last, key: last if key is None else key, initial=known[0]))[1:]
+    backwards = known[0] > known[-1] and known == sorted(known, reverse=True)
+    ranks = range(len(keys))
+    return sorted(ranks[::-1] if backwards else ranks, key=lambda rank: places[rank] or 0)
+
+
+def _tells_order(column: str, cells: Sequence[str], numbers: Sequence[float | None], counted: bool) -> bool:
     """A "time" may be a duration and a "job" may be an arbitrary id, so the values must bear the name out."""
+    if heading(column) == "time":
+        return not counted and any(keys[0] is not None for keys in readings_of(cells[:1]))
     if heading(column) in _DATES:
-        return _number(cells[0]) is None or heading(column) != "time"
-    return len(set(places)) == len(places) == max(places) - min(places) + 1
+        return True
+    places = {number for number in numbers if number is not None}
+    return len(places) == len(cells) == max(places) - min(places) + 1

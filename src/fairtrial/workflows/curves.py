@@ -53,12 +53,14 @@ def _jobs_of(run: Report, cost: str | None, name: str) -> Jobs:
     if measure is None or measure not in known:
         fix = f"Use --cost with one of: {', '.join(known)}." if known else "Finish the run first."
         raise bad_input(name, f"this run has no {measure}", fix)
-    series: dict[str, list[Job]] = defaultdict(list)
+    series: dict[str, list[Job | None]] = defaultdict(list)
     for row in rows:
         if (spent := getattr(row, measure)) is not None and row.score is not None:
             series[row.arm].append(Job(cost=spent, succeeded=row.score >= run.plan.pass_at - PASS_SLACK))
-    if not series:
+        else:
+            series[row.arm].append(None)
+    if not any(map(any, series.values())):
         raise bad_input(name, f"no attempt has both a grade and {measure}", "Finish the run first.")
-    left_out = len(rows) - sum(map(len, series.values()))
+    left_out = sum(jobs.count(None) for jobs in series.values())
     notes = [f"Attempts with no grade or no {measure} ({left_out:,}) are left out."] if left_out else []
-    return Jobs(measure, {arm: series[arm] for arm in arms if arm in series}, notes)
+    return Jobs(measure, {arm: series[arm] for arm in arms if any(series[arm])}, notes)
