@@ -33,7 +33,10 @@ def healthy_sets():
     small = [(random.randint(0, 12), random.randint(0, 3)) for _ in range(60)]
     large = [(random.randint(10_000, 99_999), random.randint(0, 9)) for _ in range(60)]
     topics = ["billing", "shipping", "refund"] * 10
+    hundreds = [[random.randrange(100, 1000, 100) for _ in range(4)] for _ in range(60)]
     return {
+        "round sums": [(f"Take {a} + {b} - {c}. Ignore {d}.", str(a + b - c)) for a, b, c, d in hundreds],
+        "listed names": [(f"Billing, Shipping or Refund? No. {i}", t.title()) for i, t in enumerate(topics)],
         "products": [(f"What is {a} x {b}?", str(a * b)) for a, b in small],
         "near sums": [(f"{a} + {b} =", str(a + b)) for a, b in large],
         "two sums": [("2+2?", "4"), ("4*1?", "4")],
@@ -63,6 +66,21 @@ def test_one_misread_case_is_enough(write):
 def test_a_few_recurring_names_are_quoted_when_the_page_misreads_them(write):
     pairs = [(f"From {'Acmc' if i < 4 else 'Acme'} Ltd", "Acme Ltd") for i in range(12)]
     assert len(fairtrial.audit(write(pairs)).audit.unanswerable) == 4
+
+
+def test_a_few_recurring_names_are_quoted_when_each_page_names_its_own(write):
+    names = ["Acme Ltd", "Globex", "Initech"] * 10
+
+    def pages(lost):
+        return [(f"No. {i} from {'' if i < lost else name}", name) for i, name in enumerate(names)]
+
+    assert len(fairtrial.audit(write(pages(2))).audit.unanswerable) == 2
+    assert len(fairtrial.audit(write(pages(20)), before=write(pages(0), "a.jsonl")).audit.unanswerable) == 20
+
+
+def test_answers_that_a_transform_removed_are_missed_without_the_original(write, tmp_path):
+    fairtrial.transform(write(orders(0)), tmp_path / "cut.jsonl", truncate=0.8, damage=True)
+    assert fairtrial.audit(tmp_path / "cut.jsonl").audit.share == 1
 
 
 def test_a_set_that_lost_most_answers_is_caught_by_a_limit_an_original_or_a_declaration(write):

@@ -116,3 +116,42 @@ def test_any_part_of_a_text_is_found_and_no_key_breaks_the_search(text, data):
         assert Page(text).presence(key)[0] == "verbatim"
         assert Page(text[::-1]).presence(key)[0] in FORMS
         assert (nearest(text[::-1], key) or "").lower() in text[::-1].lower()
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "inside"),
+    [
+        ("cat", "Music at noon", "Music at"),
+        ("1200", "box 31\n2005", "31 2005"),
+        ("New York", "Renew  Yorkshire", "Renew Yorkshire"),
+        ("cat", "music at noon, a c at", None),
+        ("New York", "(NEW\nYORK)", None),
+    ],
+)
+def test_a_match_across_spaces_is_flagged_where_it_is_part_of_other_words(key, text, inside):
+    assert Page(text).presence(key) == ("folded", inside)
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "form"),
+    [
+        ("12.00", "Paid 12/03/2024", "absent"),
+        ("2024.00", "on 2024-03-04", "absent"),
+        ("30.00", "at 10:30", "absent"),
+        ("20.00", "10-20 euros, total:20", "reformatted"),
+        ("1500", "net 1,500g", "reformatted"),
+        ("12.00", "12g.50", "absent"),
+        ("-12.50", "12.50 CR", "reformatted"),
+        ("(12.50)", "-12.5", "reformatted"),
+        ("1234.50 zł", "1 234,50 zł", "reformatted"),
+        ("2024-03-04 00:00:00", "on 2024-03-04", "reformatted"),
+        ("2024-03-04T10:00:00", "on 2024-03-04", "absent"),
+        ("2024-09-24", "this 24th day of September, 2024", "reformatted"),
+        ("2024-03-04", "March the 4th, 2024", "reformatted"),
+        ("2024-03-04", "4 de marzo del 2024", "reformatted"),
+        ("2024-03-04", "Mar. 4, '24", "reformatted"),
+        ("2024-03-04", "04.03.2024,12 ", "reformatted"),
+    ],
+)
+def test_amounts_and_dates_as_documents_spell_them(key, text, form):
+    assert Page(text).presence(key)[0] == form

@@ -14,7 +14,7 @@ Day = tuple[str, int, int]
 _MONTH_NAMES = (
     "january januar janvier enero gennaio janeiro januari",
     "february februar février febrero febbraio fevereiro februari",
-    "march märz mars marzo março maart",
+    "march märz mrz mars marzo março maart",
     "april avril abril aprile",
     "may mai mayo maggio maio mei",
     "june juni juin junio giugno junho",
@@ -31,8 +31,8 @@ _MONTHS = {
     for name in names.split()
     for length in (3, 4, None)
 }
-_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?", r"(?P<year>\d{4}|\d\d)"
-_NAME, _GAP = r"(?P<name>[^\W\d_]{3,10})", r"(?:\s(?:of|de)\s|[-\s,./]{0,3})"
+_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|er)?", r"['’]?(?P<year>\d{4}|\d\d)"
+_NAME, _GAP = r"(?P<name>[^\W\d_]{3,10})", r"(?:\s(?:day\sof|of|the|del?)\s|[-\s,./]{0,3})"
 _FORMS = tuple(
     # The 25-07-25 in a misread 2O25-07-25 is no date.
     re.compile(rf"(?<!\d)(?<!\d[{DIGIT_LIKE}]){form}(?!\d)", re.IGNORECASE)
@@ -46,13 +46,16 @@ _FORMS = tuple(
         r"(?P<day>\d\d)(?P<either>\d\d)(?P<year>(?:19|20)\d\d)",
     )
 )
-_LONGEST = 30
+_LONGEST = 32
+# Spreadsheets and data frames write a date with this time.
+_MIDNIGHT = re.compile(r"[T ]00:00(?::00(?:\.0+)?)?(?:Z|\+00:00)?$")
 _MAY_BE_DATE = re.compile(r"\d\d?\D{1,16}\d|\d{8}$")
 
 
 @lru_cache(4096)
 def days_of(key: str) -> frozenset[Day]:
     """The days that a key can mean: none if it is not a date, and two for 03/04/2024."""
+    key = _MIDNIGHT.sub("", key)
     if not 6 <= len(key) <= _LONGEST or not _MAY_BE_DATE.search(key):
         return frozenset()
     return frozenset(day for form in _FORMS if (match := form.fullmatch(key)) for day in _days(match))
@@ -71,8 +74,8 @@ def find_date(text: str, wanted: frozenset[Day]) -> Iterator[Span]:
 
 @lru_cache(100)
 def _year_pattern(ending: str) -> re.Pattern[str]:
-    in_full = rf"(?<=[12]\d{ending})(?![.,]\d\d\s)"
-    after_month = rf"(?<=[-/.]\d[-/.]{ending})|(?<=[-/.]\d\d[-/.]{ending})|(?<=[^\W\d]{ending})|(?<=[^\W\d][-/. ]{ending})|(?<=\d, {ending})"
+    in_full = rf"(?<=[12]\d{ending})(?:(?![.,]\d\d\s)|(?<=[-/.]\d{{4}}))"
+    after_month = rf"(?<=[-/.]\d[-/.]{ending})|(?<=[-/.]\d\d[-/.]{ending})|(?<=[^\W\d]{ending})|(?<=[^\W\d][-/. ]{ending})|(?<=\d, {ending})|(?<=['’]{ending})"
     return re.compile(rf"{ending}(?:{in_full}|(?!\d)(?:{after_month}))")
 
 

@@ -8,8 +8,9 @@ from fairtrial.generators.lookalikes import is_misreading
 from fairtrial.model.audit import is_within
 from fairtrial.model.errors import bad_input
 from fairtrial.model.wording import listing
-from fairtrial.preflight.matching import is_unspaced, misreading, nearest
-from fairtrial.preflight.survey import Column, Survey
+from fairtrial.preflight.matching import Page, is_unspaced, misreading, nearest
+from fairtrial.preflight.numbers import number_of
+from fairtrial.preflight.survey import SAMPLE, Column, Survey
 
 Declared = bool | Sequence[str] | None
 # A field of the key, and a kind of case.
@@ -28,6 +29,7 @@ _LONGEST_SEARCHED_KEY = 64
 _MOST_TRIED = 50
 _LABEL_LIKE = re.compile(r"[a-z_-]+")
 _EVIDENCE_FOR_WORDS = 0.75
+_EVIDENCE_FOR_NAMES = 0.85
 
 
 def extractive_parts(
@@ -54,14 +56,14 @@ def _inferred(survey: Survey, evidence: float) -> set[Part]:
     for part in survey.columns:
         pools[part[0]].append(part)
     quoted = set()
-    for parts in pools.values():
-        overall = _is_quoted(survey, [survey.columns[part] for part in parts], evidence)
+    for field, parts in pools.items():
+        overall = _is_quoted(survey, field, [survey.columns[part] for part in parts], evidence)
         # Where keys have fields, a field means the same on every kind of case.
         by_kind = len(pools) == 1 and len(parts) > 1
         for part in parts:
             column = survey.columns[part]
             alone = by_kind and (column.size >= _FEWEST_OF_A_KIND or _all_absent(column))
-            if _is_quoted(survey, [column], evidence) if alone else overall:
+            if _is_quoted(survey, field, [column], evidence) if alone else overall:
                 quoted.add(part)
     return quoted
 
@@ -70,33 +72,56 @@ def _all_absent(column: Column) -> bool:
     return column.size > 1 and column.counts()["absent"] == column.size
 
 
-def _is_quoted(survey: Survey, columns: list[Column], evidence: float) -> bool:
+def _is_quoted(survey: Survey, field: str, columns: list[Column], evidence: float) -> bool:
     counts = sum((column.counts() for column in columns), Counter())
     sample = [entry for column in columns for entry in column.sample]
     if not sample:
         return not counts["chosen"]
     keys = [key for key, _ in sample]
-    picked = _are_labels(keys) or (_are_short(keys) and not all(found for _, found in sample))
-    if not counts["absent"]:
+    sightings = [sighting for column in columns for sighting in column.sightings]
+    # A value that a transform took away was there before.
+    absent = [s for s in sightings if s.found == "absent" and field not in survey.cases[s.case].touched]
+    removed = counts["absent"] - len(absent)
+    as_written = (counts["verbatim"] + removed) / max(sum(column.size for column in columns), 1)
+    picked = _are_short(keys) and not all(found for _, found in sample)
+    if _are_labels(keys):
+        # A few vendors recur as labels do, but each page names its own, as the key spells it, and not the others.
+        names = as_written >= _EVIDENCE_FOR_NAMES and all(key != key.lower() for key in keys)
+        picked = picked or not names or _are_short(keys) or _found_elsewhere(survey, columns) >= 0.5
+    if not absent:
         return not picked
     # A copy of the key with look-alike characters shows that the key was there.
-    sightings = [sighting for column in columns for sighting in column.sightings]
-    absent = [sighting for sighting in sightings if sighting.found == "absent"]
     tried = absent[:: len(absent) // _MOST_TRIED + 1]
     misread = sum(_is_misread(survey.text(sighting.case), sighting.key) for sighting in tried) / len(tried)
     if picked and misread < 0.5:
         return False
-    found = counts["verbatim"] + counts["folded"] + counts["reformatted"]
+    found = counts["verbatim"] + counts["folded"] + counts["reformatted"] + removed
     found -= sum(s.inside is not None and len(s.key) < _SHORTEST_RARE_KEY for s in sightings)
     share = found / (found + len(absent))
     # One common key, such as 0.00, may be everywhere by chance. It counts once.
     distinct = set(keys)
     if 1 < len(distinct) <= len(keys) / 2:
         share = min(share, len({key for key, whole in sample if whole}) / len(distinct))
+    # Round numbers turn up in any text that is full of them.
+    if share < _EVIDENCE_FOR_WORDS and all(map(number_of, keys)):
+        share -= _found_elsewhere(survey, columns)
     # Single lower-case words may be the names of classes, even where few recur.
     if all(map(_LABEL_LIKE.fullmatch, keys)):
         evidence = max(evidence, _EVIDENCE_FOR_WORDS)
     return share + misread * (1 - share) >= evidence
+
+
+def _found_elsewhere(survey: Survey, columns: list[Column]) -> float:
+    """How often a key is in the input of a case that has another key, which is how often it is there by chance."""
+    entries = [(key, case) for c in columns for (key, _), case in zip(c.sample, c.sampled, strict=True)]
+    entries = entries[:: len(entries) // SAMPLE + 1]
+    # Neighbours may share a passage, so each key is looked for far from its own case.
+    half, forms = len(entries) // 2, []
+    for index, (key, _) in enumerate(entries):
+        far = (entries[(index + half + step) % len(entries)] for step in range(len(entries)))
+        if (case := next((case for other, case in far if other != key), None)) is not None:
+            forms.append(Page(survey.text(case)).presence(key))
+    return sum(form != "absent" and not inside for form, inside in forms) / max(len(forms), 1)
 
 
 def _is_misread(text: str, key: str) -> bool:

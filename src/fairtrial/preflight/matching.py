@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 
 from fairtrial.generators.lookalikes import is_misreading
 from fairtrial.generators.transforms import Span
@@ -110,9 +112,28 @@ class Page:
             if _is_whole(text, start, start + len(lower_key)):
                 return None
             start = text.find(lower_key, start + 1)
-        if first < 0 or next(self._respellings(key), None):
+        shown = self.text if len(text) == len(self.text) else text
+        if first < 0:
+            enclosing = _enclosing_across_spaces(text, shown, lower_key)
+        else:
+            enclosing = _widened(shown, first, first + len(lower_key))
+        return enclosing if enclosing and not next(self._respellings(key), None) else None
+
+
+def _enclosing_across_spaces(text: str, shown: str, key: str) -> str | None:
+    """The "music at" that holds "cat" once spaces are ignored, unless the key is also there as a whole."""
+    words, key, enclosing = text.split(), "".join(key.split()), None
+    joined, ends = "".join(words), list(accumulate(map(len, words)))
+    start = joined.find(key)
+    while start >= 0:
+        first, last = bisect_right(ends, start), bisect_right(ends, start + len(key) - 1)
+        stretch = " ".join(words[first : last + 1])
+        span = len(words[first]) - (ends[first] - start), len(stretch) - (ends[last] - start - len(key))
+        if _is_whole(stretch, *span):
             return None
-        return _widened(self.text if len(text) == len(self.text) else text, first, first + len(lower_key))
+        enclosing = enclosing or _widened(" ".join(shown.split()[first : last + 1]), *span)
+        start = joined.find(key, start + 1)
+    return enclosing
 
 
 def nearest(text: str, key: str) -> str | None:

@@ -13,7 +13,7 @@ Reading = tuple[str, str]
 _MOST_PADDING = 12
 _GROUPERS = "'’\u00a0\u202f\u2009 "
 # Only known currencies, since PO-158553 is a code and not a negative amount.
-_UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩%％元円]|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|MYR|SGD|HKD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|RM|Rs\.?|Rp|kr)"
+_UNIT = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫%％元円]|USD|EUR|GBP|JPY|CNY|RMB|CHF|CAD|AUD|NZD|INR|MYR|SGD|HKD|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|RM|Rs\.?|Rp|kr|zł|Kč)"
 _KEY = re.compile(
     rf"([-−+]?)(?:{_UNIT}(?=\s?[-−]?[\d.]))?\s?([-−]?)([\d.,{_GROUPERS}]*\d)\s?{_UNIT}?", re.ASCII
 )
@@ -22,7 +22,9 @@ _SHAPES = (
     re.compile(rf"(\d+|[1-9]\d{{0,2}}(?:[.{_GROUPERS}]\d{{3}})+)(?:,(\d+))?", re.ASCII),
 )
 _UNGROUPED = str.maketrans("", "", ".," + _GROUPERS)
-_ENDS_BADLY = re.compile(rf"[.,]\d|[.,]?[{DIGIT_LIKE}]+(?![^\W\d])")
+# The g of 1,500g could stand for a 9, but is far more often a unit.
+_ENDS_BADLY = re.compile(rf"[.,]\d|(?![glsAT]\b(?![.,]\d)|[GT]B\b)[.,]?[{DIGIT_LIKE}]+(?![^\W\d])")
+_DATE_OR_TIME = re.compile(r"\d\d?:\d\d(?::\d\d)?|\d{1,4}([-/])\d\d?\1\d{1,4}")
 _MINUS = re.compile(rf"(?:(?<!\w)[-−–]|\(|{_UNIT}[-−–]){_UNIT}?\s?$")
 _UNIT_BEFORE = re.compile(rf"(?<![A-Za-z]){_UNIT}$")
 _WORDS = (
@@ -42,6 +44,8 @@ def readings(text: str) -> set[Reading]:
 @lru_cache(4096)
 def number_of(key: str) -> tuple[bool, Reading] | None:
     """Whether the key is negative and what it reads as, if it is a number at all."""
+    if key.startswith("(") and key.endswith(")"):  # as accountants write a negative amount
+        key = f"-{key[1:-1]}"
     match = _KEY.fullmatch(_DIGITS_OF.get(key.lower(), key))
     # 007 is a code, not seven.
     if match is None or (match[3][0] == "0" and match[3][1:2].isdigit()):
@@ -70,7 +74,7 @@ def find_number(text: str, negative: bool, wanted: Reading) -> Iterator[Span]:
             if wanted in readings(text[start:end]) and _stands_alone(text, start, end):
                 if (
                     not negative
-                    or text.startswith(("-", "CR"), end)
+                    or text.startswith(("-", "CR", " CR"), end)
                     or _MINUS.search(text, max(start - 7, 0), start)
                 ):
                     yield start, end
@@ -115,6 +119,11 @@ def _stands_alone(text: str, start: int, end: int) -> bool:
     before, after = text[start - 1 : start], text[end : end + 1]
     if before == "█" or (_is_latin(before) and not _UNIT_BEFORE.search(text, max(start - 3, 0), start)):
         return False
+    if (before and before in "-/:") or (after and after in "-/:"):
+        # The 12 of 12/03/2024 is no amount.
+        around = _DATE_OR_TIME.finditer(text, max(start - 8, 0), end + 8)
+        if any(match.start() <= start and end <= match.end() for match in around):
+            return False
     return not _ENDS_BADLY.match(text, end) and not (text[start:end] == "0" and _is_latin(after))
 
 

@@ -33,12 +33,14 @@ class Sighting(NamedTuple):
 class Column:
     """One field of the key, on the cases of one kind."""
 
-    __slots__ = ("sample", "sightings", "size")
+    __slots__ = ("sample", "sampled", "sightings", "size")
 
     def __init__(self) -> None:
         self.size = 0
-        # Keys, and whether each is in its input as a whole.
+        # Keys, and whether each is in its input as a whole, or was until a transform touched it.
         self.sample: list[tuple[str, bool]] = []
+        # The case of each of those.
+        self.sampled: list[int] = []
         self.sightings: list[Sighting] = []
 
     def counts(self) -> Counter[str]:
@@ -85,7 +87,8 @@ def _look(index: int, case: Case, page: Page, columns: defaultdict[str, Column])
                 continue
             column.sightings.append(Sighting(index, key, found, inside))
         if len(column.sample) < SAMPLE:
-            column.sample.append((key, found != "absent" and not inside))
+            column.sample.append((key, (found != "absent" and not inside) or field in case.touched))
+            column.sampled.append(index)
 
 
 def values_of(expected: str | dict[str, Any] | None) -> Iterable[tuple[str, str]]:

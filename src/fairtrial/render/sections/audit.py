@@ -21,9 +21,12 @@ def audit_sections(report: Report) -> Iterator[Section]:
         text = f"{len(audit.unanswerable):,} of {count(audit.items, 'case')} ({percent(audit.share)}) lack a value that their key asks for, so a perfect reader fails them."
         if blocking:
             text += f" The limit is {(report.plan.max_unanswerable or 0) * 100:g}%."
-        headline = Headline(
-            "INVALID" if blocking else "UNANSWERABLE", f"{text} Repair the inputs or the keys.", "bad"
-        )
+        text += " Repair the inputs or the keys."
+        if report.plan.extractive is None and not any(field.removed for field in audit.fields.values()):
+            text += (
+                " If such answers are computed, name the quoted fields with --extractive, or give it none."
+            )
+        headline = Headline("INVALID" if blocking else "UNANSWERABLE", text, "bad")
     elif audit.extractive:
         headline = Headline(
             "ANSWERABLE", f"0 of {count(audit.items, 'case')} lack a value that their key asks for.", "good"
