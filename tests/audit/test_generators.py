@@ -104,6 +104,16 @@ def test_a_sweep_never_picks_a_setting_that_removes_answers(tmp_path, notes):
     assert "only by removing answers" in report.decision.reason
 
 
+def test_a_sweep_spends_no_calls_on_settings_that_change_nothing(tmp_path):
+    fairtrial.generate(out=tmp_path / "a.jsonl", count=6)
+    invoices = plan(tmp_path / "a.jsonl", read, "json")
+    report = fairtrial.sweep(invoices, "truncate", 0.5, [0, 0.3, 0.6], out=tmp_path / "run")
+    assert [point.value for point in report.sweep.points] == ["0", "0.3"]
+    assert any(limit.startswith("truncate 0.6 gave the same inputs") for limit in report.limits)
+    with pytest.raises(fairtrial.FairtrialError, match="same inputs"):
+        fairtrial.sweep(invoices, "truncate", 0.5, [0.3, 0.6], out=tmp_path / "other")
+
+
 def test_bad_input(tmp_path, notes):
     mistakes = {
         'Did you mean "invoices"': lambda: fairtrial.generate("invoice"),

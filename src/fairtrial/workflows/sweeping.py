@@ -12,8 +12,10 @@ from fairtrial.model.audit import Sweep
 from fairtrial.model.cases import Case
 from fairtrial.model.errors import bad_input
 from fairtrial.model.plan import Plan
+from fairtrial.model.records import Limit
 from fairtrial.model.report import Report
 from fairtrial.model.value import Share, digest
+from fairtrial.model.wording import listing
 from fairtrial.preflight.cases import audit_versions
 from fairtrial.workflows.folders import default_folder
 from fairtrial.workflows.generating import Damage, damaged_fields, transformed
@@ -56,6 +58,10 @@ def sweep(
     swept = _swept(
         setup.plan, Sweep(dial=dial, target=convert(Share, target, Place("target")), values=settings), damage
     )
+    assert swept.sweep is not None
+    if idle := [value for value in settings if value not in swept.sweep.values]:
+        text = f"{dial} {listing(idle, 8)} gave the same inputs as an earlier setting, so no call was spent on that."
+        setup = setup._replace(noted=(Limit(text=text),))
     if out is None:
         out = default_folder(swept, Path(swept.root), f"{Path(swept.file or 'trial').stem}-sweep")
         out = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
@@ -78,7 +84,15 @@ def _spelt(value: str | float) -> str:
 def _swept(plan: Plan, sweep: Sweep, damage: Damage) -> Plan:
     baseline = plan.arms[0]
     originals = plan.cases_of(baseline)
-    banks = [_turned(originals, sweep.dial, value, damage) for value in sweep.values]
+    distinct: dict[str, tuple[str, tuple[Case, ...]]] = {}
+    for value in sweep.values:
+        turned = _turned(originals, sweep.dial, value, damage)
+        distinct.setdefault(digest([case.input for case in turned]), (value, turned))
+    if len(distinct) < 2:
+        problem = "every setting gives the same inputs, since the answers are spared"
+        raise bad_input(sweep.dial, problem, "Try values that are further apart, or another dial.")
+    values, banks = zip(*distinct.values(), strict=True)
+    sweep = replace(sweep, values=values)
     arms = tuple(
         replace(
             baseline,
