@@ -138,7 +138,9 @@ def test_a_run_and_its_csv_give_a_series_for_each_arm(tmp_path):
     )
     path = tmp_path / "run.csv"
     path.write_text(fairtrial.format_report(report, "csv"))
-    for curve in (fairtrial.curve(report), fairtrial.curve(path)):
+    saved = tmp_path / "report.json"
+    saved.write_text(fairtrial.format_report(report, "json"))
+    for curve in map(fairtrial.curve, (report, path, saved)):
         assert curve.measure == "tokens"
         assert [(s.name, s.count, s.failures) for s in curve.series] == [
             ("baseline", 48, 16),

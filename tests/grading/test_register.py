@@ -223,8 +223,14 @@ def test_rules_edited_in_the_run_folder_do_not_pass_for_the_registered_ones(plan
     assert "Registered on" not in fairtrial.format_report(report)
 
 
+def test_the_plan_or_its_folder_names_the_lock_file(plan):
+    folder = fairtrial.run(plan).folder
+    for named in (plan, plan.parent):
+        assert "plan.lock.json is that registration." in fairtrial.verify(folder, named).registration
+
+
 def test_a_sweep_of_a_registered_plan_counts_as_exploration(plan):
-    swept = fairtrial.sweep(plan, "truncate", 0.5, ["0", ".5"])
+    swept = fairtrial.sweep(plan, "truncate", 0.5, ["0", ".5"], damage=True)
     assert "exploratory" in codes(swept)
     assert [point.value for point in swept.sweep.points] == ["0", "0.5"]
     assert fairtrial.run(plan).standing.other_runs == 1

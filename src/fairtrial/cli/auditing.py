@@ -1,5 +1,6 @@
 """The commands that audit cases, make them and tune their difficulty."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -125,7 +126,7 @@ def transform(
         truncate=truncate,
         damage=damage_answers or _split(damage),
     )
-    _hand_over(rows, out, f" --before {cases}")
+    _hand_over(rows, out, f" --before {shlex.quote(str(cases))}")
 
 
 def sweep(
@@ -181,4 +182,5 @@ def _hand_over(rows: list[dict[str, Any]], out: Path | None, audit_options: str)
     if out is None:
         sys.stdout.buffer.writelines(msgspec.json.encode(row) + b"\n" for row in rows)
     else:
-        say(f"Wrote {counted(len(rows), 'case')} to {out}. Next:\n  fairtrial audit {out}{audit_options}")
+        command = f"fairtrial audit {shlex.quote(str(out))}{audit_options}"
+        say(f"Wrote {counted(len(rows), 'case')} to {out}. Next:\n  {command}")

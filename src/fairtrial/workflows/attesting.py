@@ -24,6 +24,10 @@ _CANNOT_PROVE = (
 def attest(report: Report, folder: Path, lock: Path | None) -> Iterator[Finding | str]:
     """What contradicts the registration, as findings, and what was established, as sentences."""
     standing = report.standing
+    if lock and report.plan.file:
+        # The plan, or its folder, names the lock file just as well.
+        named = lock / report.plan.file if lock.is_dir() else lock
+        lock = lock_path(named) if named.name == report.plan.file else lock
     given = read_lock(lock) if lock else None
     if lock and given is None:
         raise bad_input(lock, "this file does not exist", "Name the lock file that `register` wrote.")
@@ -87,7 +91,12 @@ def _against_commit(commit: str | None, registration: Registration, lock: Path) 
     elif parse_lock(held.encode(), f"{lock.name} in commit {commit[:12]}") != registration:
         yield _contradiction(f"Commit {commit[:12]} holds another registration than the run says it does.")
     elif branches := asked(
-        lock.parent, "branch", "--remotes", "--format=%(refname:short)", "--contains", commit
+        lock.parent,
+        "branch",
+        "--remotes",
+        "--format=%(if)%(symref)%(then)%(else)%(refname:short)%(end)",
+        "--contains",
+        commit,
     ):
         yield f"Commit {commit[:12]} holds it and is on {listing(branches.split())}; the host knows since when."
     else:

@@ -6,9 +6,12 @@ from pathlib import Path
 from fairtrial.analysis.curve import learning_curve
 from fairtrial.analysis.ledger import PASS_SLACK
 from fairtrial.inputs.jobs import Jobs, read_jobs
+from fairtrial.inputs.text import decode, read_bytes
 from fairtrial.model.curve import Curve, Job
 from fairtrial.model.errors import bad_input
 from fairtrial.model.report import Report
+from fairtrial.store.reading import PLAN_FILE, RECORDS_FILE
+from fairtrial.store.reports import is_report, parse_report
 from fairtrial.workflows.loading import PathName
 from fairtrial.workflows.reporting import report
 
@@ -31,15 +34,25 @@ def curve(
     if not 0 <= before < 2**53:
         raise bad_input("--before", f"{before} is not a count of jobs", "Give zero or more.")
     name = (source.folder or "report") if isinstance(source, Report) else str(source)
-    if isinstance(source, Report) or Path(source).is_dir():
+    if run := source if isinstance(source, Report) else _run_at(Path(source)):
         if success or order:
             raise bad_input(
                 name, "a run knows its own order and successes", "Leave out --success and --order."
             )
-        jobs = _jobs_of(source if isinstance(source, Report) else report(source), cost, name)
+        jobs = _jobs_of(run, cost, name)
     else:
-        jobs = read_jobs(Path(source), cost, success, order)
+        jobs = read_jobs(Path(name), cost, success, order)
     return learning_curve(name, jobs.measure, jobs.series, before, jobs.notes)
+
+
+def _run_at(path: Path) -> Report | None:
+    """The run in a folder, its records or a saved report. None for a table."""
+    if path.is_dir():
+        return report(path)
+    if path.name == RECORDS_FILE and path.with_name(PLAN_FILE).is_file():
+        return report(path.parent)
+    text = decode(read_bytes(path), path) if path.suffix == ".json" else ""
+    return parse_report(text, path) if is_report(text) else None
 
 
 def _jobs_of(run: Report, cost: str | None, name: str) -> Jobs:
