@@ -199,3 +199,14 @@ def test_the_judge_is_shown_work_that_shares_a_command_or_a_name_with_loading(gr
         'shell {"command": "python [path]/scripts/sum.py"}',
         'shell {"command": "wc new/SKILL.md"}',
     ]
+
+
+def test_caches_and_installed_packages_do_not_crowd_out_the_work(grade, attempt):
+    cache, package = "__pycache__/a.pyc", "web/node_modules/b/index.js"
+    (attempt / "diff.patch").write_text(
+        f"diff --git a/{cache} b/{cache}\nBinary files /dev/null and b/{cache} differ\n"
+        f"diff --git a/{package} b/{package}\n+{'x' * 200_000}\ndiff --git a/a.py b/a.py\n+work\n"
+    )
+    subject = {"type": "python", "function": lambda question: verdicts("+work" in question)}
+    mark = grade({"type": "judge", "rubric": "It works.", "subject": subject})
+    assert (mark.score, mark.judging.partial) == (1, False)

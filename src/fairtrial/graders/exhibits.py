@@ -17,6 +17,8 @@ LONGEST_PART = 100_000
 _SKILL_TOOLS = frozenset({"skill", "use_skill", "activate_skill"})
 _NEXT_FILE = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _BINARY = re.compile(r"^Binary files .+? and b/(.+) differ$", re.MULTILINE)
+# What running and installing leave behind, which would crowd the work out.
+_BY_PRODUCT = re.compile(r"/(?:node_modules|__pycache__|\.?venv|\.(?:pytest|mypy|ruff)_cache)/")
 _AFTER_STEP = re.compile(r"(?<=&&)|(?<=\|\|)|(?<=[;\n])")
 _UNSHOWN = "(a binary file, whose contents cannot be shown)"
 
@@ -41,7 +43,10 @@ def _parts(spec: Judge, submission: Submission, skill_folder: re.Pattern[str]) -
         yield "Reply", submission.reply.output
     if folder and "files" in spec.show:
         changes = _NEXT_FILE.split(text_of((folder / DIFF).read_bytes()))
-        own = (change for change in changes if not skill_folder.search(change.partition("\n")[0]))
+        headed = ((change.partition("\n")[0], change) for change in changes)
+        own = (
+            change for head, change in headed if not (skill_folder.search(head) or _BY_PRODUCT.search(head))
+        )
         yield "Changes to files", "".join(_with_contents(change, folder / WORKSPACE) for change in own)
     if folder and "tools" in spec.show:
         calls = tool_calls(folder)
