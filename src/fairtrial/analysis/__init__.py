@@ -27,7 +27,7 @@ from fairtrial.analysis.standing import current_findings, with_standing
 from fairtrial.analysis.stopping import course_limits, extension_findings, looks_of
 from fairtrial.analysis.sweep import with_sweep
 from fairtrial.analysis.timing import with_timings
-from fairtrial.analysis.triggers import dead_instrument, skill_results
+from fairtrial.analysis.triggers import cut_short, dead_instrument, skill_results
 from fairtrial.analysis.trim import with_trim
 from fairtrial.model.plan import Plan
 from fairtrial.model.records import Limit, Observation, Record, Started, Stopped
@@ -95,7 +95,7 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
     arms, noise = tuple(map(arm_result, ledger.arms)), noise_floor(ledger)
     findings = [*report.findings, *checks.missing_attempts(ledger, stop), *checks.all_failed(ledger)]
     findings += [*dead_instrument(ledger), *checks.repeat_checks(ledger), *checks.answer_checks(ledger)]
-    findings += extension_findings(ledger)
+    findings += [*cut_short(ledger), *extension_findings(ledger)]
     judge = judge_result(ledger)
     findings += judge_findings(judge)
     if report.cost:

@@ -7,6 +7,7 @@ from fairtrial.analysis.ledger import ArmLedger, Ledger
 from fairtrial.model.cases import Case
 from fairtrial.model.findings import Finding
 from fairtrial.model.report import Row, SkillResult, Tally
+from fairtrial.model.wording import shorten
 
 ANY_SKILL = "(any skill)"
 
@@ -61,7 +62,21 @@ def dead_instrument(ledger: Ledger) -> Iterator[Finding]:
             blocking=True,
             message=f"None of {len(positives):,} attempts that should have used a skill did, in any arm, so the "
             "trial cannot see a difference. Check that the skills reach the subject under the names that the "
-            "cases use, that the model can call tools, and that the timeout leaves it time to choose.",
+            "cases use, that their descriptions fit the requests, that the model can call tools, and that the "
+            "timeout leaves it time to choose.",
+        )
+
+
+def cut_short(ledger: Ledger) -> Iterator[Finding]:
+    """Such an attempt counts as wrong, but a rate that is made of them says nothing of the description."""
+    rows = [row for arm in ledger.arms for _, case, row, _ in _choices(ledger, arm) if case.is_trigger]
+    cut = [row for row in rows if row.status == "failed"]
+    if 0 < len(cut) < len(rows):
+        yield Finding(
+            code="choice-cut-short",
+            message=f"{len(cut):,} of {len(rows):,} trigger attempts ended before the choice was known "
+            f"({shorten(cut[0].error or 'a crash', 80)}). They count as wrong, whatever the description says. "
+            "Fix that, or raise timeout or max_turns.",
         )
 
 
