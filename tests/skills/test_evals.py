@@ -70,7 +70,7 @@ def test_each_form_of_task_is_given_its_graders(make_skill, write):
             "id": 2,
             "prompt": "b",
             "assertions": ["contains 'x'", {"name": "n", "description": "Is short"}],
-            "files": ["files/a.csv"],
+            "input_files": "files/a.csv",
         },
         {"id": 3, "name": "plain", "prompt": "c", "expected_output": "A table"},
         {"id": 4, "prompt": "d", "expected_output": "x", "files": ["gone.csv"]},

@@ -219,6 +219,10 @@ def test_with_no_agent_trigger_queries_go_to_the_router(totals):
         ({"model": "m"}, "no agent is named"),
         ({"only": "tasks"}, "--agent claude-code"),
         ({"agent": "claud-code"}, 'Did you mean "claude-code"'),
+        ({"agent": "openai"}, "Name one with --model"),
+        ({"settings": {"repeat": 2}}, 'Did you mean "repeats"'),
+        ({"settings": {"skills": "other"}}, '"skills" is not a known key'),
+        ({"settings": {"sandbox": "off"}}, "It is for --agent claude-code"),
         ({"out": "totals/run"}, "inside the skill"),
         ({"evals": "missing.json"}, "no such file"),
         ({"claim": "works better"}, "names no capability"),
@@ -283,3 +287,29 @@ def test_the_judge_reaches_its_model_as_the_agent_does_but_at_its_own_price(make
     unwanted = {"price": {"input": 1, "output": 2}, "system": "Be brief.", "judge": {"model": "small"}}
     plan = SkillTrial("totals", subject | unwanted).plans(None, None, None, None).main
     assert plan["judge"] == subject | {"model": "small", "tools": []}
+
+
+def test_an_agents_name_is_checked_before_its_judge(make_skill, write):
+    write("totals/evals/evals.json", [{"prompt": "a", "expectations": ["Is right"]}])
+    with pytest.raises(fairtrial.FairtrialError, match='Did you mean "claude-code"'):
+        fairtrial.skill(make_skill(), agent="claude")
+
+
+def test_no_query_is_paid_for_before_the_tasks_have_passed_their_free_checks(
+    totals, write, commit, model_server
+):
+    write("totals/guide.md", "old")
+    commit()
+    write("totals/guide.md", "new")
+    calls = []
+    url = model_server(lambda text: calls.append(text) or "yes")
+    report = fairtrial.skill("totals", agent="openai", model="m", base_url=url)
+    assert (codes(report), calls) == (["arms-identical"], [])
+
+
+def test_a_trigger_rate_that_crashes_have_lowered_says_so(totals):
+    def fragile(text, skills, seed):
+        return 1 / 0 if text == "invoices 0" else agent(text, skills, seed)
+
+    queries = trial(settings={"function": fragile}).breakdown.trigger_trial
+    assert (queries.triggered, queries.findings) == ((9, 12), ("choice-cut-short",))

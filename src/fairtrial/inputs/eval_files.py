@@ -21,6 +21,8 @@ _STATEMENTS = ("expectations", "assertions", "expected_behavior", "expected_beha
 _OTHERS = "id name skill should_trigger expected expected_output checks files live_only kind group written_by critical"
 _KEYS = {heading(key): key for key in (*_LISTS, *_INPUTS, *_STATEMENTS, *_OTHERS.split())}
 _KEYS |= {"skillname": "skill_name", "shouldnottrigger": "should_not_trigger"}
+# Ignoring these would run the task without its files or its checks.
+_KEYS |= {"file": "files", "inputfiles": "files", "expectation": "expectations", "assert": "assertions"}
 
 
 class Eval(msgspec.Struct, frozen=True, kw_only=True):

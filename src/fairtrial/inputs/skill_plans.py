@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
-from fairtrial.inputs.convert import fields_of
+from fairtrial.inputs.convert import fields_of, suggest
 from fairtrial.inputs.eval_files import Eval
 from fairtrial.inputs.revisions import Version
 from fairtrial.inputs.skill_files import ignored_in
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.errors import bad_input
 from fairtrial.model.plan import Rules
+from fairtrial.model.subjects import SubjectSpec
 from fairtrial.model.wording import count, listing
 
 AGENTS = ("claude-code", "codex", "gemini", "opencode")
 _MODELS = ("openai", "anthropic")
+_SPECS = {spec.__struct_config__.tag: spec for spec in get_args(SubjectSpec)}
 # What says who answers, as opposed to how the task is set up.
 _IDENTITY = ("type", "model", "base_url", "api_key_env", "price", "program", "version", "login", "sandbox")
 # What an agent may need to reach its model at all.
@@ -43,7 +45,26 @@ class Plans(NamedTuple):
 def split_settings(settings: Mapping[str, Any]) -> tuple[Document, Document]:
     """The subject's keys, and the plan's."""
     rules = {key: value for key, value in settings.items() if key in fields_of(Rules)}
-    return {key: value for key, value in settings.items() if key not in rules}, rules
+    subject = {key: value for key, value in settings.items() if key not in rules}
+    _check_subject(subject)
+    return subject, rules
+
+
+def _check_subject(subject: Document) -> None:
+    """In the command's own terms: its user has written no plan to be pointed to."""
+    if "type" not in subject and (keys := [key for key in ("model", "base_url") if key in subject]):
+        fix = "Add --agent claude-code, codex, gemini, opencode, openai or anthropic."
+        raise bad_input(f"--{keys[0].replace('_', '-')}", "no agent is named", fix)
+    kind = str(subject.get("type", "router"))
+    if kind not in _SPECS:
+        raise bad_input("--agent", f'"{kind}" is not known', suggest(kind, _SPECS))
+    if kind in _MODELS and "model" not in subject:
+        raise bad_input("--agent", f"{kind} has no default model", "Name one with --model.")
+    own = [key for key in fields_of(_SPECS[kind]) if key != "skills"]
+    for key in sorted(subject.keys() - {"type", *own}):
+        if takers := [name for name, spec in _SPECS.items() if key in fields_of(spec) and key != "skills"]:
+            raise bad_input("--set", f'{kind} does not take "{key}"', f"It is for --agent {takers[0]}.")
+        raise bad_input("--set", f'"{key}" is not a known key', suggest(key, [*own, *fields_of(Rules)]))
 
 
 def bare_model(subject: Mapping[str, Any]) -> Document:
@@ -70,9 +91,10 @@ def plans_for(request: Request, evals: Sequence[Eval], root: Path) -> Plans:
     known = {skill.name for skill in baseline.skills} if baseline else set()
     if baseline and baseline.listing() == current.listing() and (has_tasks or not request.asked_for):
         known = set()
-        notes.append(
-            f"No description differs from {baseline.title}, so trigger queries are measured, not compared."
-        )
+        if any(one.is_trigger for one in usable):
+            notes.append(
+                f"No description differs from {baseline.title}, so trigger queries are measured, not compared."
+            )
     # A skill that is not there cannot trigger, so comparing with its absence would be a gain by definition.
     measured = [one for one in usable if one.is_trigger and not (one.skill in known if one.skill else known)]
     apart = {one.id for one in measured}

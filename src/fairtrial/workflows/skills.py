@@ -20,7 +20,7 @@ from fairtrial.inputs.skills import holds_answers
 from fairtrial.inputs.sources import Sources
 from fairtrial.model.errors import bad_input
 from fairtrial.model.report import Report
-from fairtrial.preflight.arms import check_arms
+from fairtrial.workflows.checking import check
 from fairtrial.workflows.drafting import draft_triggers, write_new
 from fairtrial.workflows.folders import RUNS_FOLDER, check_usable, default_folder, has_work_left
 from fairtrial.workflows.loading import PathName, load
@@ -65,9 +65,6 @@ class SkillTrial:
     def __init__(self, path: PathName, settings: Mapping[str, Any]) -> None:
         self.current = working_copy(Path(path).expanduser())
         subject, self.rules = split_settings(settings)
-        if "type" not in subject and (keys := [key for key in ("model", "base_url") if key in subject]):
-            fix = "Add --agent claude-code, codex, gemini, opencode, openai or anthropic."
-            raise bad_input(f"--{keys[0].replace('_', '-')}", "no agent is named", fix)
         self.subject: Document = {"type": "router", **subject}
 
     def plans(
@@ -104,7 +101,7 @@ class SkillTrial:
         _keep_out_of_skill(folder, self.current, "--out")
         # No query is paid for beside a trial that is over, or that cannot start.
         over = check_usable(folder, setup.plan) and not has_work_left(folder)
-        if plans.triggers is None or over or any(finding.blocking for finding in check_arms(setup.plan)):
+        if plans.triggers is None or over or any(finding.blocking for finding in check(plans.main).findings):
             return run_setup(setup, folder, approve, on_progress)
         aside = load(plans.triggers)
         # Named by its plan, so that resuming finds it and a changed trigger set does not.
