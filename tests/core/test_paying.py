@@ -1,6 +1,7 @@
 """No call is paid for twice, or beyond the budget, without the user being told."""
 
 import asyncio
+import functools
 import json
 import os
 import signal
@@ -162,3 +163,29 @@ def test_interrupting_a_notebook_stops_the_calls(tmp_path):
     loop.close()
     last = json.loads((tmp_path / "records.jsonl").read_text().splitlines()[-1])
     assert (len(calls), last["reason"]) == (5, "interrupted")
+
+
+def closure(word):
+    return lambda text: fairtrial.Answer(word, cost_usd=1)
+
+
+def say(text, word):
+    return fairtrial.Answer(word, cost_usd=1)
+
+
+class Speaker:
+    def __init__(self, word):
+        self.word = word
+
+    def __call__(self, text):
+        return fairtrial.Answer(self.word, cost_usd=1)
+
+
+@pytest.mark.parametrize(
+    "make", [closure, lambda word: functools.partial(say, word=word), Speaker, lambda w: Speaker(w).__call__]
+)
+def test_a_function_resumes_its_own_run_and_no_others(make, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    stopped = fairtrial.run(plan_of(make("no"), budget_usd=50))
+    assert fairtrial.run(plan_of(make("yes"))).arms[0].passed == 60
+    assert fairtrial.run(plan_of(make("no"))).folder == stopped.folder

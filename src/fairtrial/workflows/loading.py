@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import marshal
 from collections.abc import AsyncIterator, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -61,8 +62,7 @@ def load(source: PlanSource) -> Setup:
 def _name_functions(value: Any, given: dict[str, AnyFunction], key: object = None) -> Any:
     """The mapping with each callable replaced by a name, since a plan must be storable."""
     if key == "function" and callable(value):
-        code = getattr(value, "__code__", None)
-        body = digest(marshal.dumps((code.co_code, code.co_consts, code.co_names), 2))[:8] if code else ""
+        body = digest(marshal.dumps(_makings(value), 2))[:8]
         name = f"<python>:{getattr(value, '__qualname__', type(value).__name__)}#{body}"
         # Closures from one factory share their name and code.
         while given.setdefault(name, value) != value:
@@ -73,6 +73,27 @@ def _name_functions(value: Any, given: dict[str, AnyFunction], key: object = Non
     if isinstance(value, list | tuple):
         return [_name_functions(item, given) for item in value]
     return value
+
+
+def _makings(function: Any) -> Any:
+    """Its code, and the prompts and settings bound to it, so that another's run is not resumed for it."""
+    if isinstance(function, functools.partial):
+        return _makings(function.func), _plain([*function.args, *function.keywords.values()])
+    code = getattr(function, "__code__", None)
+    held = list(getattr(getattr(function, "__self__", None) if code else function, "__dict__", {}).values())
+    if code is None:
+        return _plain(held, str)
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # not assigned yet
+            held.append(cell.cell_contents)
+    held += map(function.__globals__.get, code.co_names)
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    # Of what it can change, only text: a number or a list there may well be its own tally.
+    return code.co_code, code.co_consts, code.co_names, _plain(defaults), _plain(held, str)
+
+
+def _plain(values: list[Any], *kinds: type) -> list[object]:
+    return [value for value in values if type(value) in (kinds or (str, int, float, bool))]
 
 
 @contextlib.asynccontextmanager
