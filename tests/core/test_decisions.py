@@ -185,11 +185,11 @@ def test_a_verdict_that_rests_on_crashes_says_so(trial):
     assert "no answer" not in trial({}, {"fails": HARD}).decision.reason
 
 
-def test_arms_that_never_score_are_neither_kept_nor_deleted(trial):
+def test_arms_that_never_score_are_not_called_equal_and_cheaper(trial):
     everything = list(range(60))
-    for tokens in (50, 200):
+    for tokens, outcome in ((50, "inconclusive"), (200, "delete")):
         report = trial({"fails": everything, "tokens": 100}, {"fails": everything, "tokens": tokens})
-        assert (report.decision.outcome, codes(report)) == ("inconclusive", ["saturated"])
+        assert (report.decision.outcome, codes(report)) == (outcome, ["saturated"])
         assert "check the grader" in report.decision.reason
 
 
@@ -198,3 +198,11 @@ def test_a_critical_case_with_no_result_prevents_keep():
     for first, outcome in (("111", "keep"), ("???", "inconclusive")):
         votes = {"baseline": ["111"] * 15 + ["000"] * 15, "candidate": [first] + ["111"] * 29}
         assert report_of(votes, cases=cases).decision.outcome == outcome
+
+
+def test_a_retest_that_disagrees_takes_back_an_exact_result():
+    votes = {"baseline": ["1"] * 20, "twin": ["1"] * 20, "candidate": ["0"] + ["1"] * 19}
+    for score, outcome in ((0.0, "block"), (1.0, "inconclusive")):
+        retest = [Row(case="c0", arm="candidate", repeat=1, phase="confirm", status="ok", score=score)]
+        report = report_of(votes, extra_rows=retest, deterministic=True)
+        assert (report.decision.outcome, "not-deterministic" in codes(report)) == (outcome, bool(score))

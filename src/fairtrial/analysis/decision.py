@@ -48,17 +48,18 @@ def decide(report: Report, contest: Contest | None) -> Ruling:
         return "measured", ranking_in_words(report.ranking) if report.ranking else _measured(report.arms[0])
     if contest is None:
         return "inconclusive", "No case has a result in both arms, so there is nothing to compare."
-    if not any(arm.mean for arm in _contestants(report)):
-        return "inconclusive", (
-            "Neither arm scored on any case, so no difference could have shown; "
-            "read some answers and check the grader, or add easier cases."
-        )
     outcome, reason = (
         _block(report, contest)
         or _keep(report, contest)
         or _delete(report, contest)
         or _unsure(report, contest)
     )
+    if not any(arm.mean for arm in _contestants(report)):
+        # That the candidate is of no use here still holds. That it is no worse says nothing.
+        doubt = "read some answers and check the grader, or add easier cases."
+        if outcome == "delete" and not report.plan.quick:
+            return outcome, f"{reason}; but neither arm scored on any case, so first {doubt}"
+        return "inconclusive", f"Neither arm scored on any case, so no loss could have shown; {doubt}"
     if report.plan.quick and outcome != "block":
         outcome, reason = _quick(report, contest, (outcome, reason))
     if crashes := _crashes(report, contest):

@@ -78,7 +78,7 @@ def score_verdict(interval: Interval, margin: float) -> Verdict:
 
 
 def is_exact(ledger: Ledger) -> bool:
-    """Whether the plan says that the subject is deterministic, and the twin and every repeat bear it out."""
+    """Whether the plan says that the subject is deterministic, and the twin, repeats and retests bear it out."""
     twin = ledger.twin
     if not ledger.plan.deterministic or twin is None or twin.gaps.any():
         return False
@@ -92,6 +92,11 @@ def varying_cases(ledger: Ledger) -> int:
         varied |= arm.count(np.abs(arm.score - arm.means[arm.case]) > 1e-9) > 0
     if ledger.twin:
         varied |= np.abs(ledger.twin.means - ledger.baseline.means) > 1e-9
+    means = {arm.name: arm.means for arm in ledger.arms}
+    for row in ledger.other_rows:
+        if row.phase == "confirm" and row.score is not None:
+            case = ledger.position[row.case]
+            varied[case] |= abs(row.score - means[row.arm][case]) > 1e-9
     return int(varied.sum())
 
 

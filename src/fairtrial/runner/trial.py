@@ -96,6 +96,8 @@ class Trial:
         settled = [self.control.is_settled(slot) for block in blocks for slot in self._slots(block)]
         self.control.expect(blocks[0].phase, len(settled), sum(settled))
         await self._run_all(blocks)
+        if self.control.stop_reason:
+            return
         if self.plan.retries and any(not self.control.is_settled(s) for b in blocks for s in self._slots(b)):
             self.control.expect("retry")
             await self._run_all(blocks)
