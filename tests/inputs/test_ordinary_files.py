@@ -231,3 +231,16 @@ def test_limits(tmp_path):
         with pytest.raises(FairtrialError, match=complaint):
             read()
     assert parse_json("[" * 100 + "]" * 100, "f")
+
+
+def test_a_question_is_sent_with_its_passage(cases):
+    (case,) = cases("Context,Question,Answer\nThe order is PO-7.,Which order?,PO-7\n")
+    assert case.input == "The order is PO-7.\n\nWhich order?"
+    (case,) = cases("context,input,answer\nA note on its source,Which order?,PO-7\n")
+    assert case.input == "Which order?"
+
+
+@pytest.mark.parametrize("rest", [{"choices": ["a", "b"]}, {"context": [["title", "text"]]}])
+def test_a_question_is_not_sent_without_a_part_of_it(cases, rest):
+    with pytest.raises(FairtrialError, match=f'would not be shown "{next(iter(rest))}"'):
+        cases(json.dumps({"question": "Which?", "answer": "a", **rest}) + "\n", "cases.jsonl")

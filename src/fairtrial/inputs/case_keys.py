@@ -17,6 +17,9 @@ _OTHER_NAMES = {
     "kind": "category",
 }
 _ALIASES = {name: field for field, names in _OTHER_NAMES.items() for name in names.split()}
+# A bare question often leaves part of itself in another column.
+_PASSAGES = frozenset({"context", "passage", "document"})
+_CHOICES = frozenset({"choices", "options"})
 # Words that are one letter from a field and mean something else.
 _NOT_MISSPELT = frozenset({"file", "find", "king", "mind", "kill", "still", "filed", "fills", "miles"})
 
@@ -37,7 +40,28 @@ def case_fields(row: Mapping[str, Any], place: Place) -> dict[str, Any]:
     fields = {field: row[key] for field, key in keys.items()}
     if parts:
         fields["expected"] = {name: row[key] for name, key in parts.items()}
+    if _is_question(keys["input"]):
+        fields["input"] = _whole_question(row, keys["input"], place)
     return fields
+
+
+@lru_cache(maxsize=256)
+def _is_question(key: str) -> bool:
+    return heading(str(key)) == "question"
+
+
+def _whole_question(row: Mapping[str, Any], question: str, place: Place) -> Any:
+    """The question after its passage. Without that, every call would be paid for and could not be right."""
+    passages = []
+    for key, value in row.items():
+        name = heading(str(key))
+        if not value or name not in _PASSAGES | _CHOICES:
+            continue
+        if name in _CHOICES or not (isinstance(value, str) and isinstance(row[question], str)):
+            fix = f'Write all that it should see as "input". To send only the question, rename "{question}" to that.'
+            raise place.at(row, key).error(f'the subject would not be shown "{key}"', fix)
+        passages.append(value)
+    return "\n\n".join([*passages, row[question]]) if passages else row[question]
 
 
 @lru_cache(maxsize=256)
