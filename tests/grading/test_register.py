@@ -69,6 +69,16 @@ def test_a_changed_rule_exits_3_unless_the_run_is_exploratory(plan):
         assert "exploratory" in fairtrial.format_report(report, format)
 
 
+def test_removing_the_lock_file_after_a_run_does_not_go_unnoticed(plan):
+    fairtrial.run(plan)
+    (plan.parent / "plan.lock.json").unlink()
+    edit(plan, gates=[{"min": 0.4}])
+    assert codes(fairtrial.run(plan)) == ["registration-changed"]
+    assert codes(fairtrial.run(plan, exploratory=True)) == ["exploratory"]
+    (plan.parent / "plan.runs.jsonl").unlink()
+    assert "registration-changed" not in codes(fairtrial.check(plan))
+
+
 def test_pace_comments_and_place_are_not_registered(plan, tmp_path_factory):
     edit(plan, concurrency=2, retries=0)
     plan.write_text("# A note.\n" + plan.read_text())

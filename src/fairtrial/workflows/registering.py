@@ -22,7 +22,15 @@ from fairtrial.model.value import digest
 from fairtrial.model.version import VERSION
 from fairtrial.model.wording import listing, shorten
 from fairtrial.store.reading import read_records
-from fairtrial.store.registry import LoggedRun, lock_path, log_path, log_run, read_lock, write_lock
+from fairtrial.store.registry import (
+    LoggedRun,
+    lock_path,
+    log_path,
+    log_run,
+    logged_runs,
+    read_lock,
+    write_lock,
+)
 from fairtrial.system.commits import asked, commit_files, commit_holding
 from fairtrial.workflows.loading import PathName, load
 
@@ -113,12 +121,20 @@ class Enrolment:
         return self._registration is not None
 
     def refusal(self) -> list[Finding]:
-        if not self._changed or self._may_differ:
+        if self._may_differ:
             return []
-        message = (
-            f"This has changed since the plan was registered: {listing(self._changed, _MOST_NAMED)}. Undo that, "
-            "or run with --exploratory for a result that is labelled so."
-        )
+        if self._changed:
+            message = (
+                f"This has changed since the plan was registered: {listing(self._changed, _MOST_NAMED)}. Undo that, "
+                "or run with --exploratory for a result that is labelled so."
+            )
+        elif self._file and not self._registration and logged_runs(log := log_path(self._file)):
+            message = (
+                f"The plan has been run under a registration, but {lock_path(self._file).name} is gone. Restore "
+                f"it, or run with --exploratory. If this is a new trial under an old name, remove {log.name}."
+            )
+        else:
+            return []
         return [Finding(code="registration-changed", blocking=True, message=message)]
 
     def may_resume(self, folder: Path) -> bool:
