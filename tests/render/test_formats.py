@@ -191,6 +191,11 @@ def test_without_a_candidate_a_case_moves_when_any_arm_differs():
     assert "●● ●● ○○" in format_report(report)
 
 
+def test_binary_output_is_named_and_not_quoted(tmp_path):
+    report = fairtrial.bench(r"printf 'a\0\377'", r"printf 'b\0\376'", pairs=6, out=tmp_path / "run")
+    assert "binary data against other binary data" in read(report, "terminal")
+
+
 def test_the_page_names_nothing_to_fetch():
     page = format_report(sample("block"), "html")
     assert not re.findall(r"https?://|@import|url\(|\bsrc=", page)

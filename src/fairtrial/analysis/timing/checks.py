@@ -127,6 +127,9 @@ class Outputs:
 
 def _excerpts(first: str, second: str) -> tuple[str, str]:
     """Both texts from just before the place where they part."""
+    if any(mark in first + second for mark in "\0\ufffd"):
+        before, after = ("binary data" if set(text) & set("\0\ufffd") else "text" for text in (first, second))
+        return "other " * (before == after) + before, after
     same = next(
         (i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b),
         min(len(first), len(second)),

@@ -147,7 +147,10 @@ def _in_order(report: Report, timing: Timing) -> Iterator[Part]:
     yield Paragraph(f"In run order, in {unit} ({key}):", quiet=True)
     yield Drawing(lines)
     if len(shown) < len(rows):
-        yield Paragraph(f"... and {len(rows) - len(shown):,} more runs; --details shows all.", quiet=True)
+        yield Paragraph(
+            f"... and {len(rows) - len(shown):,} more runs; the table of every run (--details) has all.",
+            quiet=True,
+        )
 
 
 def _runs(report: Report) -> Table:
