@@ -30,6 +30,8 @@ _BOOKKEEPING = frozenset(
 )
 _MADE_UP_KEY = "dry-run-key"
 _LARGEST_TEXT = 2**20
+# A setup command may put tens of thousands of other people's files here.
+_INSTALLED = frozenset({"node_modules", "site-packages"})
 
 
 class DryRun(NamedTuple):
@@ -89,7 +91,7 @@ async def dry_run(
     async with stub_model(script) as origin, agent.prepared(task) as workspace:
         if look_at:
             for path in workspace.files():
-                if path.stat().st_size < _LARGEST_TEXT:
+                if _INSTALLED.isdisjoint(path.parts) and path.stat().st_size < _LARGEST_TEXT:
                     look_at(path.relative_to(workspace.path).as_posix(), path.read_bytes())
         access = Access(adapter.stub_url(origin), key=_MADE_UP_KEY)
         reply = await agent.run(task, workspace, access, dry=True)
