@@ -108,3 +108,13 @@ def test_the_total_counts_retries_and_retests_but_arms_do_not():
     ]
     report = report_of({"baseline": MIXED}, row={"baseline": {"cost_usd": 0.5}}, extra_rows=extra)
     assert (report.arms[0].cost_usd, report.cost.total_usd) == (60, 62)
+
+
+def test_two_repeats_show_hidden_flips_only_beyond_their_own_noise():
+    # One case in ten fails one vote in each arm, a different case each time: exactly what noise does.
+    def arm(unlucky):
+        return ["10" if n % 10 == unlucky else "11" for n in range(100)]
+
+    assert "hidden-flips" not in codes(report_of({"baseline": arm(0), "twin": arm(1), "candidate": arm(2)}))
+    swapped = {"baseline": ["11"] * 10 + ["00"] * 10, "candidate": ["00"] * 10 + ["11"] * 10}
+    assert "hidden-flips" in codes(report_of(swapped))

@@ -83,7 +83,9 @@ def hidden_flips(ledger: Ledger, main: Comparison, noise: Noise, retests: Retest
     gained = int((both & ~before.majority & after.majority).sum())
     if not lost or not gained or main.verdict in ("better", "worse"):
         return
-    explained = noise.expected_range[1] if noise.expected_range else 1.5 * (noise.repeat_flips or 0)
+    # A majority of two needs both votes, so by chance it flips up to twice as often as a single vote.
+    allowance = 3.0 if 2 * (before.votes[both] == 2).sum() > both.sum() else 1.5
+    explained = noise.expected_range[1] if noise.expected_range else allowance * (noise.repeat_flips or 0)
     # A quick check measures no noise to hold the flips against; its retests speak for them.
     if retests.labelled("damage") or (lost + gained > explained and not ledger.plan.quick):
         yield Finding(
