@@ -73,6 +73,16 @@ def test_the_baseline_can_find_the_candidate_only_with_the_sandbox_off(model, tm
     assert ["result twice" in row.output for row in rows] == [sandbox == "off"] * 2
 
 
+def test_an_earlier_run_is_hidden_even_in_a_readable_folder(model, tmp_path):
+    runs = tmp_path / "runs"
+    for name, text in (("earlier/records.jsonl", "an old answer"), ("notes/note.txt", "a plain note")):
+        (runs / name).parent.mkdir(parents=True)
+        (runs / name).write_text(text)
+    subject = model.subject("claude-code", allow_read=[str(runs)])
+    _, (row,) = attempts(runs, subject, steps(f"shell cat {runs}/earlier/* {runs}/notes/*"))
+    assert "a plain note" in row.output and "an old answer" not in row.output
+
+
 @pytest.mark.parametrize("sandbox", ["on", "off"])
 def test_a_timeout_is_a_fail_and_ends_every_process(model, tmp_path, sandbox):
     beat = tmp_path / "beats" / "beat"
