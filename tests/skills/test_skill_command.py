@@ -192,6 +192,15 @@ def test_drafts_are_marked_as_model_written_and_never_overwrite(make_skill, mode
     assert any("model-written" in limit for limit in trial().limits)
 
 
+def test_a_declined_draft_makes_no_call(make_skill, model_server, tmp_path):
+    make_skill()
+    asked, calls = [], []
+    settings = {"type": "openai", "model": "m", "base_url": model_server(calls.append)}
+    with pytest.raises(fairtrial.FairtrialError, match="Nothing was drafted"):
+        SkillTrial(tmp_path / "totals", settings).draft(asked.append)
+    assert (asked, calls) == ([1], [])
+
+
 def test_an_unusable_draft_writes_nothing(make_skill, model_server, tmp_path):
     make_skill()
     url = model_server(lambda text: "I would rather not.")

@@ -12,7 +12,7 @@ import typer
 from fairtrial.cli.output import say, show
 from fairtrial.model.errors import Interrupted
 from fairtrial.model.preview import Preview, Progress
-from fairtrial.model.wording import dollars
+from fairtrial.model.wording import count, dollars
 
 if TYPE_CHECKING:
     import rich.progress
@@ -36,7 +36,19 @@ def approval(yes: bool) -> Callable[[Preview], bool] | None:
         show(preview, stream=sys.stderr)
         return typer.confirm("Run it?", default=False, err=True)
 
-    return ask if not yes and sys.stdin.isatty() and sys.stderr.isatty() else None
+    return ask if _should_ask(yes) else None
+
+
+def draft_approval(yes: bool) -> Callable[[int], bool] | None:
+    def ask(calls: int) -> bool:
+        question = f"Drafting takes about {count(calls, 'call')}, one for each skill. Go on?"
+        return typer.confirm(question, default=False, err=True)
+
+    return ask if _should_ask(yes) else None
+
+
+def _should_ask(yes: bool) -> bool:
+    return not yes and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 @contextlib.contextmanager

@@ -60,7 +60,7 @@ def skill(
     Example: fairtrial skill skills/pdf --agent claude-code
     """
     from fairtrial.cli.output import finish
-    from fairtrial.cli.progress import approval, watching
+    from fairtrial.cli.progress import approval, draft_approval, watching
     from fairtrial.workflows.skills import SkillTrial, given
 
     options = {"type": agent, "model": model, "base_url": base_url, "claim": claim, "repeats": repeats}
@@ -72,7 +72,7 @@ def skill(
         raise bad_input("--draft", "drafts need review before they go in a plan", "Leave out --write-plan.")
     trial = SkillTrial(path, keys)
     if draft:
-        for file in trial.draft():
+        for file in trial.draft(draft_approval(yes)):
             print(f"Wrote {file}")
         print(
             "These queries are model-written. Correct or remove any that are wrong, then run without --draft."

@@ -100,7 +100,7 @@ def plans_for(request: Request, evals: Sequence[Eval], root: Path) -> Plans:
     apart = {one.id for one in measured}
     compared = [one for one in usable if one.id not in apart]
     names = listing([skill.name for skill in current.skills], 2)
-    claim = f"{names}: chosen for the requests that should trigger, and left alone for the rest."
+    claim = f"The requests that should trigger {names} do so, and the rest do not."
     alone = {"baseline": {"skills": current.reference(root)}}
     if not compared:
         if request.previous:
@@ -115,7 +115,7 @@ def plans_for(request: Request, evals: Sequence[Eval], root: Path) -> Plans:
     if request.previous:
         arms["previous"] = {"skills": request.previous.reference(root)}
     rival = f"the version in {baseline.title}" if baseline else "no skill"
-    main = _document(request, f"{names}: passes more of the evals than {rival}.", arms, compared, notes, root)
+    main = _document(request, f"More evals pass with {names} than with {rival}.", arms, compared, notes, root)
     if not measured:
         return Plans(main, None)
     shared = ("repeats", "seed", "concurrency", "timeout", "retries", "budget_usd", "twin", "deterministic")

@@ -10,7 +10,7 @@ from fairtrial.inputs.evals import find_evals
 from fairtrial.inputs.revisions import Version
 from fairtrial.model.calls import Reply, Task
 from fairtrial.model.cases import Skill
-from fairtrial.model.errors import bad_input
+from fairtrial.model.errors import FairtrialError, bad_input
 from fairtrial.model.wording import shorten
 from fairtrial.workflows.loading import equipped, load, wait_for
 
@@ -34,8 +34,10 @@ Then write {each} near misses: requests that share its words or its field, but t
 Reply with one JSON object and nothing else: {{"should_trigger": ["..."], "near_misses": ["..."]}}"""
 
 
-def draft_triggers(current: Version, subject: Mapping[str, Any]) -> list[Path]:
-    """Write evals/trigger-evals.json for each skill that has no trigger queries."""
+def draft_triggers(
+    current: Version, subject: Mapping[str, Any], approve: Callable[[int], bool] | None = None
+) -> list[Path]:
+    """Write evals/trigger-evals.json for each skill that has none. `approve` is told the number of calls."""
     if subject["type"] == "router":
         raise bad_input("--draft", "the router cannot write", "Name a model, as in --agent claude-code.")
     covered = {one.skill for one in find_evals(current.path, current.folders) if one.is_trigger}
@@ -50,6 +52,8 @@ def draft_triggers(current: Version, subject: Mapping[str, Any]) -> list[Path]:
         )
         raise bad_input(current.path, problem, "Run without --draft.")
     _refuse_existing(targets.values())
+    if approve and not approve(len(targets)):
+        raise FairtrialError("Nothing was drafted.")
     wait_for(_draft(current, subject, targets))
     return list(targets.values())
 

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
@@ -129,8 +129,8 @@ class SkillTrial:
         write_new(texts, lambda: [resolve_plan(d, Sources(file.parent)) for d in documents.values() if d])
         return list(texts)
 
-    def draft(self) -> list[Path]:
-        return draft_triggers(self.current, bare_model(self.subject))
+    def draft(self, approve: Callable[[int], bool] | None = None) -> list[Path]:
+        return draft_triggers(self.current, bare_model(self.subject), approve)
 
 
 def _keep_out_of_skill(path: Path, current: Version, option: str) -> None:
