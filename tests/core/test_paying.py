@@ -1,6 +1,7 @@
 """No call is paid for twice, or beyond the budget, without the user being told."""
 
 import asyncio
+import contextlib
 import functools
 import json
 import os
@@ -78,6 +79,18 @@ def test_the_user_hears_of_answers_that_an_earlier_run_holds(project, first, sec
 def test_nothing_is_said_of_a_plain_second_run(project):
     project()
     assert (project()[1], project(twin=False)[1]) == ("", "")
+
+
+@pytest.mark.parametrize(("budget", "status"), [(85, 3), (100, 0)])
+def test_part_of_a_run_passes_no_job(project, tmp_path, budget, status):
+    report, _ = project(budget_usd=budget, concurrency=1)
+    assert report.decision.outcome not in ("invalid", "block")
+    done = cli("report", report.folder, "--format", "junit")
+    assert (done.returncode, "not finished" in done.stderr) == (status, bool(status))
+    assert ('name="fairtrial.decision" tests="1" failures="0" errors="1"' in done.stdout) == bool(status)
+    assert report.satisfies(report.decision.outcome) == (not status)
+    with pytest.raises(AssertionError, match="not finished") if status else contextlib.nullcontext():
+        fairtrial.assert_outcome(report)
 
 
 def test_an_unfinished_extension_is_pointed_out(project):

@@ -58,6 +58,11 @@ def finish(
             say(f"fairtrial: --fail-if-slower: {gate.text}.")
         raise typer.Exit(1)
     decision = result.decision if isinstance(result, Report) else None
+    harmed = decision is not None and decision.outcome in ("block", "retire")
+    # Harm may lie in the calls that were not made, so a job must not pass on part of a run.
+    if isinstance(result, Report) and not result.finished and not harmed:
+        say("fairtrial: the run has not finished. Run it again to resume.")
+        raise typer.Exit(3)
     if decision is None:
         if required:
             say(
@@ -69,5 +74,5 @@ def finish(
         found = f"{decision.outcome}{' (provisional)' if decision.provisional else ''}"
         say(f"fairtrial: the outcome is {found}, and --require asks for {' or '.join(required)}.")
         raise typer.Exit(1)
-    if decision.outcome in ("block", "retire"):
+    if harmed:
         raise typer.Exit(1)

@@ -272,4 +272,6 @@ class Report(Result, frozen=True, kw_only=True):
     def satisfies(self, *outcomes: Outcome) -> bool:
         """Whether the decision is one of these, on evidence that is more than provisional."""
         decision = self.decision
-        return decision is not None and decision.outcome in outcomes and not decision.provisional
+        if decision is None or decision.provisional or decision.outcome not in outcomes:
+            return False
+        return self.finished or decision.outcome in ("block", "invalid")

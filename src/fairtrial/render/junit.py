@@ -89,6 +89,8 @@ def _decision(report: object, sections: Sequence[Section]) -> _Test:
         message, result = f"{message} {gate.text}", None if gate.met else "failure"
     else:
         result = None
+    if isinstance(report, Report) and not report.finished and result != "failure":
+        result = "error"
     return _Test(getattr(report, "claim", "") or "result", result, message, text)
 
 

@@ -7,12 +7,14 @@ from fairtrial.model.errors import bad_input
 from fairtrial.model.report import Outcome, Report
 from fairtrial.render import format_report
 
+_UNFINISHED = "The run has not finished."
+
 
 def assert_outcome(report: Report, *outcomes: Outcome) -> None:
     """Fail a test, with the readable report, unless the trial came to one of these outcomes.
 
     A provisional outcome does not count. With no outcomes, fail only if the change did harm, a gate was
-    missed or the trial is invalid.
+    missed or the trial is invalid or unfinished.
     """
     __tracebackhide__ = True  # pytest then points at the caller's line
     if not isinstance(report, Report):
@@ -27,6 +29,8 @@ def assert_outcome(report: Report, *outcomes: Outcome) -> None:
 def _unmet(report: Report, outcomes: tuple[Outcome, ...]) -> str | None:
     if report.satisfies(*outcomes):
         return None
+    if not report.finished:
+        return _UNFINISHED
     decision = report.decision
     found = f"{decision.outcome}{' (provisional)' if decision.provisional else ''}" if decision else "absent"
     return f"The outcome is {found}, and the test asks for {' or '.join(outcomes)}."
@@ -37,5 +41,7 @@ def _harm(report: Report) -> str | None:
         return "The outcome is invalid."
     if report.decision and report.decision.outcome in ("block", "retire"):
         return f"The outcome is {report.decision.outcome}."
+    if not report.finished:
+        return _UNFINISHED
     gate = report.timing.gate if report.timing else None
     return gate.text if gate and not gate.met else None
