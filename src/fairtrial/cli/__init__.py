@@ -11,6 +11,7 @@ import typer
 
 from fairtrial.cli import auditing, curve, registering, results, schema, skills, timing, trials
 from fairtrial.cli.helptext import PlainHelp
+from fairtrial.cli.streams import steady_streams
 from fairtrial.model.errors import FairtrialError
 from fairtrial.model.version import VERSION
 
@@ -73,7 +74,8 @@ def main() -> None:
     # A run keeps every record and makes few cycles, so frequent collections only walk the same objects again.
     gc.set_threshold(100_000, 20, 100)
     try:
-        app(prog_name="fairtrial")
+        with steady_streams():
+            app(prog_name="fairtrial")
     except FairtrialError as error:
         from fairtrial.cli.output import say
 

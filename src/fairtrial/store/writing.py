@@ -1,6 +1,7 @@
 """Appending to a run folder, so that neither a kill nor a full disk loses a finished attempt."""
 
 import contextlib
+import errno
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -124,6 +125,10 @@ def _drop_unfinished_line(file: BinaryIO) -> int:
 
 
 def _unwritable(path: Path, error: OSError) -> FairtrialError:
-    return bad_input(
-        path, f"it cannot be written ({error.strerror})", "Free some space, or choose another place."
+    forbidden = error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)
+    fix = (
+        "Work in a folder that you can write to."
+        if forbidden
+        else "Free some space, or choose another place."
     )
+    return bad_input(path, f"it cannot be written ({error.strerror})", fix)

@@ -59,7 +59,10 @@ def bench(
         raise bad_input(
             "--output", f'"{output}" is not a choice', "Use pipe or null, or redirect in the command."
         )
-    if stdin is not None and not Path(stdin).is_file() and setup is None and prepare is None:
+    if stdin is not None and Path(stdin).is_fifo():
+        raise bad_input(stdin, "a pipe can be read only once, and every run needs it", "Save it to a file.")
+    readable = stdin is None or Path(stdin).is_file() or Path(stdin).is_char_device()
+    if not readable and setup is None and prepare is None:
         raise bad_input(stdin, "there is no such file to read as input", "Check the path.")
     shell_words = shell_of(shell)
     steps = {"setup": setup, "prepare": prepare, "cleanup": cleanup}
