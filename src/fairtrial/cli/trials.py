@@ -17,6 +17,8 @@ def demo(
 ) -> None:
     """Run the bundled trial on the embedded router. It needs no key.
 
+    It exits 0 whatever the outcome.
+
     Example: fairtrial demo --details
     """
     from fairtrial.cli.output import show
