@@ -202,3 +202,15 @@ def test_a_function_resumes_its_own_run_and_no_others(make, tmp_path, monkeypatc
     stopped = fairtrial.run(plan_of(make("no"), budget_usd=50))
     assert fairtrial.run(plan_of(make("yes"))).arms[0].passed == 60
     assert fairtrial.run(plan_of(make("no"))).folder == stopped.folder
+
+
+def test_a_function_is_known_by_its_code_wherever_that_was_typed(tmp_path):
+    def typed(cell, end):
+        source, names = f"def subject(text): return (lambda: 'yes!'[:{end}])()", {}
+        exec(compile(source, cell, "exec"), names)
+        return fairtrial.run(plan_of(names["subject"], repeats=1), tmp_path)
+
+    assert typed("cell-1", 3).arms[0].passed == 20
+    assert typed("cell-2", 3).arms[0].passed == 20
+    with pytest.raises(fairtrial.FairtrialError, match="changed"):
+        typed("cell-1", 4)

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from os import PathLike
 from pathlib import Path
+from types import CodeType
 from typing import Any, NamedTuple, TypeVar
 
 from fairtrial.inputs.plan import read_plan, resolve_plan
@@ -89,7 +90,17 @@ def _makings(function: Any) -> Any:
     held += map(function.__globals__.get, code.co_names)
     defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
     # Of what it can change, only text: a number or a list there may well be its own tally.
-    return code.co_code, code.co_consts, code.co_names, _plain(defaults), _plain(held, str)
+    return _constant(code), _plain(defaults), _plain(held, str)
+
+
+def _constant(value: object) -> object:
+    """Compiled code as plain values, without its file and line, which differ each time that a notebook cell is run."""
+    if isinstance(value, CodeType):
+        return value.co_code, _constant(value.co_consts), value.co_names
+    if isinstance(value, tuple):
+        return tuple(map(_constant, value))
+    # Since Python 3.14 a slice is a constant, and marshal's stable version cannot write one.
+    return repr(value) if isinstance(value, slice) else value
 
 
 def _plain(values: list[Any], *kinds: type) -> list[object]:
@@ -148,7 +159,7 @@ def _run_on_thread(work: Coroutine[Any, Any, None]) -> None:
         done = thread.submit(asyncio.run, announce())
         while not done.done():
             try:
-                wait([done])
+                wait([done], timeout=0.2)  # on Windows, Ctrl-C does not end a wait
             except KeyboardInterrupt:
                 task = started.result()
                 if not pass_on_ctrl_c(task.get_loop()):
