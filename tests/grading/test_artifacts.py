@@ -1,6 +1,7 @@
 import asyncio
 import json
 import sys
+import tempfile
 import zipfile
 
 import pytest
@@ -122,6 +123,14 @@ def test_the_verifier_gets_the_answer_and_key_but_no_secret(grade, monkeypatch):
         "assert json.load(open(os.environ['FAIRTRIAL_CASE']))['expected'] in open('out/[id].md').read()"
     )
     assert grade({"type": "command", "run": [sys.executable, "-c", script]}).score == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uses a link")
+def test_the_verifier_finds_its_files_when_the_temporary_folder_is_a_link(grade, tmp_path, monkeypatch):
+    (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to("real")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "link"))
+    assert grade({"type": "command", "run": 'test -f "$FAIRTRIAL_CASE" -a -d "$TMPDIR"'}).score == 1
 
 
 @pytest.mark.parametrize(

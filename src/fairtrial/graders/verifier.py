@@ -33,7 +33,9 @@ class VerifierGrader:
         self._env = {name: value for name, value in os.environ.items() if not is_secret_name(name)}
 
     async def grade(self, submission: Submission) -> Mark:
-        with tempfile.TemporaryDirectory(prefix="fairtrial-", ignore_cleanup_errors=True) as scratch:
+        with tempfile.TemporaryDirectory(prefix="fairtrial-", ignore_cleanup_errors=True) as temporary:
+            # By its real path, since a link that leads there may be out of the sandbox's sight.
+            scratch = os.path.realpath(temporary)
             copy, case = Path(scratch, "work"), Path(scratch, "case.json")
             key = submission.case
             try:
@@ -62,7 +64,7 @@ class VerifierGrader:
         readable = [path for path in (*tools, Path(sys.prefix), Path(sys.base_prefix)) if path != path.parent]
         # Through a shell, whose 127 tells a missing program from failed work; bubblewrap would say 1.
         argv = [*shell_command('exec "$@"'), "sh", *self._argv]
-        return confined(argv, Confinement(writable=[copy.parent], readable=readable), copy.resolve())
+        return confined(argv, Confinement(writable=[copy.parent], readable=readable), copy)
 
     def _stage(self, artifacts: Path | None, copy: Path) -> None:
         if artifacts is None:
