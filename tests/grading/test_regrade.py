@@ -98,7 +98,7 @@ def test_a_stopped_regrading_resumes_and_its_cost_is_counted_once(tmp_path):
         }
         plan = judged_plan(judge, GOOD, cases=2, concurrency=1)
         with pytest.raises(fairtrial.FairtrialError, match="Nothing was graded"):
-            fairtrial.regrade(folder, plan, approve=lambda calls, cost: calls != 18)
+            fairtrial.regrade(folder, plan, approve=lambda preview: preview.judge_calls != 18)
         with pytest.raises(fairtrial.FairtrialError, match="HTTP 401"):
             fairtrial.regrade(folder, plan)
         assert fairtrial.report(folder).arms[0].passed == 0

@@ -39,6 +39,15 @@ def approval(yes: bool) -> Callable[[Preview], bool] | None:
     return ask if _should_ask(yes) else None
 
 
+def judging_approval(yes: bool) -> Callable[[Preview], bool] | None:
+    def ask(preview: Preview) -> bool:
+        price = "at an unknown cost" if preview.cost_usd is None else f"for about {dollars(preview.cost_usd)}"
+        question = f"Make {count(preview.judge_calls, 'call')} to the judge, {price}?"
+        return typer.confirm(question, default=False, err=True)
+
+    return ask if _should_ask(yes) else None
+
+
 def draft_approval(yes: bool) -> Callable[[int], bool] | None:
     def ask(calls: int) -> bool:
         question = f"Drafting takes about {count(calls, 'call')}, one for each skill. Go on?"

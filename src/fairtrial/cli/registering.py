@@ -1,7 +1,6 @@
 """The commands that freeze a trial's rules, and that try other rules afterwards."""
 
 import shlex
-import sys
 import textwrap
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +10,7 @@ import typer
 import fairtrial
 from fairtrial.cli.options import DetailsOption, Format, FormatOption, RequireOption, YesOption
 from fairtrial.cli.trials import PlanArgument
-from fairtrial.model.wording import count, dollars, listing
+from fairtrial.model.wording import count, listing
 
 
 def register(
@@ -73,13 +72,9 @@ def regrade(
     Example: fairtrial regrade fairtrial-runs/plan-1 --drop po_number
     """
     from fairtrial.cli.output import finish
-    from fairtrial.cli.progress import watching
+    from fairtrial.cli.progress import judging_approval, watching
 
-    def ask(calls: int, cost: float | None) -> bool:
-        price = "at an unknown cost" if cost is None else f"for about {dollars(cost)}"
-        return typer.confirm(f"Make {count(calls, 'call')} to the judge, {price}?", default=False, err=True)
-
-    approve = ask if not yes and sys.stdin.isatty() and sys.stderr.isatty() else None
+    approve = judging_approval(yes)
     with watching() as on_progress:
         result = fairtrial.regrade(folder, plan, drop=drop or (), approve=approve, on_progress=on_progress)
     finish(result, format, details, require)

@@ -9,6 +9,7 @@ from msgspec.structs import fields
 
 from fairtrial.model.errors import FairtrialError, Interrupted, bad_input
 from fairtrial.model.plan import Plan, Rules
+from fairtrial.model.preview import Preview
 from fairtrial.model.records import Grade, Record
 from fairtrial.model.regrading import Regraded, Regrading
 from fairtrial.model.report import Report
@@ -26,9 +27,7 @@ from fairtrial.workflows.loading import PathName, PlanSource, Setup, wait_for
 from fairtrial.workflows.registering import now
 from fairtrial.workflows.rekeying import check_fields, present_setup, rekeyed, standing_verdicts, unpaid
 from fairtrial.workflows.reporting import report
-from fairtrial.workflows.running import OnProgress, save_report
-
-ApproveJudging = Callable[[int, float | None], bool]
+from fairtrial.workflows.running import Approve, OnProgress, save_report
 
 # A regrading that loses more of the scores than this is broken, and must not replace them.
 _MOST_LOST = 0.2
@@ -39,13 +38,13 @@ def regrade(
     plan: PlanSource | None = None,
     *,
     drop: Collection[str] = (),
-    approve: ApproveJudging | None = None,
+    approve: Approve | None = None,
     on_progress: OnProgress | None = None,
 ) -> Report:
     """Grade a run again by the graders, keys and rules of `plan`: by default its plan file as that is now.
 
     The new grades replace the old unless the run was registered or fields are dropped; then the decision
-    stays, and the other result is in `post_hoc`. `approve` is shown a paid judge's calls and likely cost.
+    stays, and the other result is in `post_hoc`. `approve` is asked only if a judge is paid for.
     """
     folder = Path(folder)
     stored = read_stored_plan(folder)
@@ -69,7 +68,7 @@ async def _regrade(
     folder: Path,
     present: Setup,
     dropped: tuple[str, ...],
-    approve: ApproveJudging | None,
+    approve: Approve | None,
     on_progress: OnProgress | None,
 ) -> None:
     before = report(folder)
@@ -85,7 +84,7 @@ async def _regrade(
     async with contextlib.AsyncExitStack() as stack:
         grader = grader_of(plan, present.materials, stack, dropped)
         paid = not all(isinstance(judge, Command | Function) for judge in plan.judges())
-        if paid and approve and not approve(*likely_judging(plan, regrader.left())):
+        if paid and approve and not approve(_preview(plan, *likely_judging(plan, regrader.left()))):
             raise FairtrialError("Nothing was graded.")
         journal = stack.enter_context(open_journal(folder))
 
@@ -110,6 +109,24 @@ async def _regrade(
         # What the free checks said of the old keys and graders no longer holds.
         for observation in await audit_plan(plan, present.materials.functions) if replaced else ():
             must_store(observation)
+
+
+def _preview(plan: Plan, judge_calls: int, cost: float | None) -> Preview:
+    return Preview(
+        claim=plan.claim,
+        cases=len(plan.cases),
+        kinds=dict(Counter(case.kind for case in plan.cases if case.kind)),
+        repeats=plan.repeats,
+        arms=(),
+        calls=0,
+        cost_usd=cost,
+        paid=True,
+        budget_usd=None,
+        findings=(),
+        limits=(),
+        judge_calls=judge_calls,
+        judge_cost_usd=cost,
+    )
 
 
 def _start(
