@@ -1,5 +1,6 @@
 import asyncio
 import json
+import subprocess
 import sys
 import time
 
@@ -50,10 +51,23 @@ def test_whose_fault_a_command_is(tmp_path, script, status, score, said):
 
 @posix
 def test_a_timeout_ends_the_whole_family(tmp_path):
-    script = f"(sleep 1; touch {tmp_path}/survived) & sleep 30"
+    script = f"cd '{tmp_path}'; (until [ -e over ]; do sleep 0.05; done; touch survived) & sleep 600"
     (row,) = run(tmp_path, {"type": "command", "run": script}, timeout=0.2).attempts
-    time.sleep(1.2)
+    (tmp_path / "over").touch()
+    time.sleep(0.5)
     assert (row.status, (tmp_path / "survived").exists()) == ("failed", False)
+
+
+@posix
+def test_many_calls_at_once_get_room_for_their_files(tmp_path):
+    # After the first, which starts alone, no call ends until forty have started.
+    script = "echo >>started; until [ $(wc -l <started) -gt 40 ] || mkdir first; do sleep 0.2; done; cat"
+    cases = [{"input": f"q{n}", "expected": f"q{n}"} for n in range(41)]
+    settings = {"graders": [{"type": "exact"}], "concurrency": 41, "repeats": 1, "twin": False}
+    plan = write_plan(tmp_path, cases, subject={"type": "command", "run": script}, timeout=60, **settings)
+    command = ["sh", "-c", 'ulimit -Sn 64; exec "$@"', "sh", sys.executable, "-m", "fairtrial", "run", plan]
+    done = subprocess.run([*command, "--format", "json"], capture_output=True, timeout=240)
+    assert json.loads(done.stdout)["arms"][0]["passed"] == 41
 
 
 @posix

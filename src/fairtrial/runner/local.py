@@ -16,6 +16,10 @@ from fairtrial.model.variants import subject_of
 from fairtrial.runner.control import Control
 from fairtrial.runner.grading import Grading
 from fairtrial.runner.schedule import Block, attempt_seed, seed_keys
+from fairtrial.system.processes import allow_open_files
+
+# A call may hold pipes, sockets and a sandbox's gateway.
+_FILES_FOR_A_CALL, _OTHER_FILES = 16, 128
 
 
 class LocalExecutor:
@@ -24,6 +28,7 @@ class LocalExecutor:
         self._seed_keys = seed_keys(plan)
         self._grading = Grading(plan, grader, folder)
         self._judges_pairs = plan.judges_pairs()
+        allow_open_files(_OTHER_FILES + _FILES_FOR_A_CALL * plan.concurrency)
 
     async def run(self, block: Block, control: Control) -> None:
         if self._judges_pairs and self._plan.judges_pairs(self._plan.cases[block.case]):

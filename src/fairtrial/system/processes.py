@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -28,6 +29,23 @@ def shell_command(command: str) -> list[str]:
     if sys.platform == "win32":
         return [os.environ.get("COMSPEC", "cmd.exe"), "/c", command]
     return ["/bin/sh", "-c", command]
+
+
+def shell_text(argv: Sequence[str]) -> str | None:
+    """The text of a `shell_command`. It must be started as text, since cmd.exe misreads a list's escaped quotes."""
+    return argv[-1] if argv and list(argv) == shell_command(argv[-1]) else None
+
+
+def allow_open_files(needed: int) -> None:
+    """macOS starts a program with room for 256, which some dozens of calls at once use up."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if soft != resource.RLIM_INFINITY and soft < needed:
+            most = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 def own_group() -> dict[str, Any]:
@@ -110,9 +128,12 @@ async def run_process(
     output_limit: int = OUTPUT_LIMIT,
 ) -> Finished:
     """Run to the end, the time limit or the output limit. Raises OSError if it cannot start."""
-    transport, child = await asyncio.get_running_loop().subprocess_exec(
-        lambda: _Collector(output_limit), *argv, cwd=cwd, env=env, **own_group()
-    )
+    loop, collector = asyncio.get_running_loop(), partial(_Collector, output_limit)
+    options = {"cwd": cwd, "env": env, **own_group()}
+    if (text := shell_text(argv)) is None:
+        transport, child = await loop.subprocess_exec(collector, *argv, **options)
+    else:
+        transport, child = await loop.subprocess_shell(collector, text, **options)
     timed_out = False
     try:
         pipe = cast(asyncio.WriteTransport, transport.get_pipe_transport(0))

@@ -19,7 +19,7 @@ from functools import cache, partial
 from pathlib import PurePath
 from typing import IO, NamedTuple
 
-from fairtrial.system.processes import end_group, own_group
+from fairtrial.system.processes import end_group, own_group, shell_text
 
 OUTPUT_LIMIT = 2**30
 _OUTPUT_KEPT = 300
@@ -242,8 +242,15 @@ def _start_plainly(argv: list[str], stdin: IO[bytes], stdout: Stream | None, std
 
     started = time.perf_counter()
     output = subprocess.PIPE if stdout else subprocess.DEVNULL
+    text = shell_text(argv)
     child = subprocess.Popen(
-        argv, bufsize=0, stdin=stdin, stdout=output, stderr=subprocess.PIPE, **own_group()
+        text or argv,
+        shell=bool(text),
+        bufsize=0,
+        stdin=stdin,
+        stdout=output,
+        stderr=subprocess.PIPE,
+        **own_group(),
     )
 
     def copy(pipe: IO[bytes] | None, stream: Stream | None) -> None:
@@ -261,7 +268,11 @@ def _start_plainly(argv: list[str], stdin: IO[bytes], stdout: Stream | None, std
 async def run_untimed(argv: Sequence[str], stderr: IO[bytes], timeout: float) -> int | None:
     """The exit status, or None if time ran out. What it leaves running, such as a server, stays."""
     null = subprocess.DEVNULL
-    child = await asyncio.create_subprocess_exec(*argv, stdin=null, stdout=null, stderr=stderr, **own_group())
+    options = {"stdin": null, "stdout": null, "stderr": stderr, **own_group()}
+    if (text := shell_text(argv)) is None:
+        child = await asyncio.create_subprocess_exec(*argv, **options)
+    else:
+        child = await asyncio.create_subprocess_shell(text, **options)
     try:
         return await asyncio.wait_for(child.wait(), timeout)
     except TimeoutError:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from fairtrial.subjects.agents.staging import Tree, write_tree
+from fairtrial.system.processes import own_group
 
 Redact = Callable[[str], str]
 
@@ -127,10 +128,10 @@ class Workspace:
         if repository == self._ledger:
             env |= {"GIT_DIR": str(repository), "GIT_WORK_TREE": str(self.path)}
         command = ["git", "-c", "core.quotePath=false", "-c", "maintenance.auto=false", *arguments]
-        done = subprocess.run(command, cwd=self.path, env=env, capture_output=True, start_new_session=True)
+        done = subprocess.run(command, cwd=self.path, env=env, capture_output=True, **own_group())
         if done.returncode:
             raise OSError(f"git {arguments[0]} said: {done.stderr.decode(errors='replace').strip()}")
-        return done.stdout
+        return bytes(done.stdout)
 
 
 def redacted(data: bytes, redact: Redact) -> bytes:
