@@ -56,10 +56,6 @@ def screen_steps(plan: Plan) -> list[list[Block]]:
     return steps
 
 
-def screen_blocks(plan: Plan) -> list[Block]:
-    return [block for step in screen_steps(plan) for block in step]
-
-
 def _retest_room(plan: Plan, blocks: int) -> int:
     """The block numbers set aside for the retests of each earlier size that these blocks complete."""
     return sum(size.cases * MOST_PAIRS for size in set(plan.earlier) if size.cases * size.repeats <= blocks)

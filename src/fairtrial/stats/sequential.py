@@ -5,7 +5,7 @@ By the share t of the planned size, the looks have spent 0.05·t² of the error 
 
 import math
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ _FUTILE_AT, _FUTILE_BELOW = (0.6, 0.625, 0.75, 0.8, 0.875, 1.0), (0.70, 0.77, 1.
 _GRID = 120
 _FURTHEST = 8.0
 
-Sighting = Literal["winner", "futile", "open"]
-
 
 class Look(NamedTuple):
     # How many units (pairs, cases or rounds) are in by now.
@@ -28,11 +26,6 @@ class Look(NamedTuple):
     z: float
     # Zero where the look cannot be futile. A trial may ignore futility and keep its error rate.
     futile_below: float
-
-    def finds(self, statistic: float) -> Sighting:
-        if abs(statistic) > self.z:
-            return "winner"
-        return "futile" if abs(statistic) < self.futile_below else "open"
 
 
 def planned_looks(size: int, *, step: int = 1, fewest: int = FEWEST_UNITS) -> tuple[Look, ...]:
