@@ -1,7 +1,13 @@
 import os
+import signal
 
 import pytest
 from support import clean_environment
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, and the tests that send it need it heard.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

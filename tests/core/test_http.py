@@ -133,7 +133,7 @@ def test_faults_are_bounded_errors_and_resume_fills_them(tmp_path, reply):
         assert (len(first.attempts), first.arms[0].errors, first.arms[0].mean) == (4, 1, None)
         assert first.decision.outcome == "invalid"
         broken.clear()
-        assert run(tmp_path, server, retries=1, timeout=1 if reply == "hang" else 30).arms[0].passed == 1
+        assert run(tmp_path, server, retries=1, timeout=30).arms[0].passed == 1
 
 
 def test_an_outage_stops_the_run(tmp_path):

@@ -224,7 +224,8 @@ def test_endless_output_is_ended(monkeypatch):
 
 def test_no_descriptor_or_child_is_left_behind():
     before = len(list(Path("/dev/fd").iterdir()))
-    fairtrial.bench("(sleep 0.3; touch late) & true", pairs=3)
+    fairtrial.bench("(until [ -e over ]; do sleep 0.05; done; touch late) & true", pairs=3)
+    Path("over").touch()
     time.sleep(0.5)
     assert not Path("late").exists()
     assert len(list(Path("/dev/fd").iterdir())) == before
