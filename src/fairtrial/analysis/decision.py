@@ -222,7 +222,9 @@ def _delete(report: Report, contest: Contest) -> Ruling | None:
         and (high < report.plan.margin or low == high)
         and not (economy.cheaper or economy.maybe_cheaper)
     ):
-        price = f"takes {economy.price}" if economy.price and "more" in economy.price else "is no cheaper"
+        price = f"takes {economy.price}" if economy.price and "more" in economy.price else "shows no saving"
+        if economy.quicker:
+            price += f", though it takes {economy.quicker}"
         return (
             "delete",
             f"The candidate gains less than the margin, if anything ({contest.difference}), and {price}{action}",

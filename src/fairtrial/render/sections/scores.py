@@ -15,6 +15,7 @@ def arms(report: Report) -> Iterator[Section]:
     gated = any(gate.metric == "pass_rate" for gate in report.gates) and any(
         abs((arm.pass_rate or 0) - (arm.mean or 0)) > 1e-9 for arm in report.arms
     )
+    priced = any(arm.cost_usd for arm in report.arms)
     # A column is shown when some arm has something to say in it.
     columns: dict[str, Callable[[ArmResult], str | None]] = {
         "cases passed": lambda arm: f"{arm.majority_passed:,}/{arm.cases:,}",
@@ -26,7 +27,7 @@ def arms(report: Report) -> Iterator[Section]:
         "errors": lambda arm: f"{arm.errors:,}" if arm.errors else None,
         "ungraded": lambda arm: f"{arm.ungraded:,}" if arm.ungraded else None,
         "tokens/call": lambda arm: None if arm.tokens_per_call is None else f"{arm.tokens_per_call:,.0f}",
-        "cost": lambda arm: dollars(arm.cost_usd) if arm.cost_usd else None,
+        "cost": lambda arm: dollars(arm.cost_usd) if priced and arm.cost_usd is not None else None,
     }
     shown = {name: cell for name, cell in columns.items() if any(map(cell, report.arms))}
     rows = [[arm.name, *(cell(arm) or "-" for cell in shown.values())] for arm in report.arms]
