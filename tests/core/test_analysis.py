@@ -1,6 +1,10 @@
+import random
+
 import pytest
+from msgspec.structs import replace
 from support import codes, report_of
 
+from fairtrial.analysis import analyse_rows
 from fairtrial.model.cases import Case
 from fairtrial.model.report import Row
 
@@ -118,3 +122,52 @@ def test_two_repeats_show_hidden_flips_only_beyond_their_own_noise():
     assert "hidden-flips" not in codes(report_of({"baseline": arm(0), "twin": arm(1), "candidate": arm(2)}))
     swapped = {"baseline": ["11"] * 10 + ["00"] * 10, "candidate": ["00"] * 10 + ["11"] * 10}
     assert "hidden-flips" in codes(report_of(swapped))
+
+
+@pytest.mark.parametrize(("repeats", "twin"), [(1, False), (1, True), (3, False), (3, True), (5, False)])
+@pytest.mark.parametrize("bank", [[0.99] * 40 + [0.5] * 4, [0.5] * 44])
+def test_equal_arms_seldom_show_hidden_flips(bank, repeats, twin):
+    chance = random.Random(0)
+
+    def arm():
+        return ["".join(str(int(chance.random() < rate)) for _ in range(repeats)) for rate in bank]
+
+    names = ["baseline", "candidate", *["twin"] * twin]
+    fired = ["hidden-flips" in codes(report_of({name: arm() for name in names})) for _ in range(60)]
+    assert sum(fired) <= 4
+
+
+def test_each_interval_holds_its_own_estimate_when_groups_are_unequal():
+    cases = tuple(Case(id=f"c{n}", group="large" if n < 80 else f"g{n}") for n in range(100))
+    votes = {"baseline": ["111"] * 80 + ["000"] * 20, "candidate": ["110"] * 80 + ["111"] * 20}
+    report = report_of(votes, cases=cases, scope="sampled")
+    main = report.comparisons[0]
+    assert main.estimates == pytest.approx({"bank": (20 - 80 / 3) / 100, "sampled": (20 - 1 / 3) / 21})
+    assert main.estimate == main.estimates["sampled"]
+    assert all(low < main.estimates[scope] < high for scope, (low, high) in main.intervals.items())
+    assert "over all cases it is worse (-6.7 points)" in report.decision.reason
+    assert report_of(votes, cases=cases).comparisons[0].estimate == main.estimates["bank"]
+    assert report_of(votes, scope="sampled").comparisons[0].estimates == {}
+
+
+def test_a_case_with_no_score_in_an_arm_is_not_steady():
+    report = report_of({"baseline": ["111", "???", "111"], "candidate": ["???", "111", "11?"]})
+    assert [case.label for case in report.cases] == ["unscored", "unscored", "steady"]
+
+
+def test_scores_that_never_pass_are_not_taken_for_a_watched_and_quiet_bank():
+    def partial(**settings):
+        level = report_of({"baseline": ["111"] * 40, "candidate": ["000"] + ["111"] * 39}, **settings)
+        rows = [replace(row, score=row.score * (0.7 + row.repeat / 20)) for row in level.attempts]
+        return analyse_rows(level.plan, rows, ())
+
+    assert "no damage can be found there, though c0 lost" in partial().limits[0]
+    assert "Scores varied" in partial().noise.advice
+    assert (partial(pass_at=0.7).limits, partial(pass_at=0.7).cases[0].label) == ((), "suspect")
+
+
+def test_scores_that_weigh_cases_unequally_are_told_from_the_difference():
+    votes = {"baseline": ["1111"] * 5 + ["00"] * 5, "candidate": ["11"] * 5 + ["0000"] * 5}
+    report = report_of(votes, imported=True)
+    assert (report.comparisons[0].estimate, "counts every attempt" in report.limits[0]) == (0, True)
+    assert report_of(dict.fromkeys(votes, votes["baseline"]), imported=True).limits == ()

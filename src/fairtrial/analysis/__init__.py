@@ -16,7 +16,7 @@ from fairtrial.analysis.economy import economy
 from fairtrial.analysis.headroom import saturated
 from fairtrial.analysis.judging import judge_findings, judge_result
 from fairtrial.analysis.ledger import Ledger
-from fairtrial.analysis.limits import plan_limits
+from fairtrial.analysis.limits import plan_limits, score_limits
 from fairtrial.analysis.noise import noise_floor
 from fairtrial.analysis.ranking import ranking
 from fairtrial.analysis.resources import compare_resources
@@ -85,6 +85,8 @@ def assess(ledger: Ledger, observations: Sequence[Observation]) -> tuple[Report,
         report, findings=tuple(sorted(report.findings, key=lambda finding: not finding.blocking))
     )
     outcome, reason = decide(report, contest)
+    if outcome in ("keep", "delete"):  # however wide the interval is, it was narrow enough
+        report = replace(report, findings=tuple(f for f in report.findings if f.code != "underpowered"))
     provisional = report.evidence != "repeated" and outcome != "invalid"
     report = replace(report, decision=Decision(outcome=outcome, reason=reason, provisional=provisional))
     return with_sweep(with_trim(with_breakdown(report, ledger), ledger), ledger), contest
@@ -103,9 +105,8 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
     comparisons, contest = side_comparisons(ledger), None
     if candidate and (main := compare_scores(ledger, baseline, candidate)):
         uses = compare_resources(ledger, baseline, candidate)
-        contest = Contest(
-            main, Retests(ledger, candidate), economy(ledger.plan, baseline.arm, candidate.arm, uses, arms)
-        )
+        spending = economy(ledger.plan, baseline.arm, candidate.arm, uses, arms)
+        contest = Contest(main, Retests(ledger, candidate), spending, ledger)
         comparisons = [main, *comparisons, *uses]
         findings += [
             *checks.hidden_flips(ledger, main, noise, contest.retests),
@@ -114,6 +115,7 @@ def _with_scores(report: Report, ledger: Ledger, stop: Stopped | None) -> tuple[
     report = replace(
         report,
         findings=tuple(findings),
+        limits=(*report.limits, *score_limits(ledger, arms, contest.comparison if contest else None)),
         arms=arms,
         comparisons=tuple(comparisons),
         looks=looks_of(ledger, contest.comparison if contest else None, report.finished),

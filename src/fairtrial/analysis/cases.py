@@ -5,7 +5,7 @@ import numpy as np
 from fairtrial.analysis.ledger import ArmLedger, Ledger
 from fairtrial.analysis.retests import Retests
 from fairtrial.analysis.triggers import destinations
-from fairtrial.model.report import CaseResult
+from fairtrial.model.report import CaseResult, Label
 
 
 def case_results(ledger: Ledger, retests: Retests | None) -> tuple[CaseResult, ...]:
@@ -13,11 +13,15 @@ def case_results(ledger: Ledger, retests: Retests | None) -> tuple[CaseResult, .
     others = [ledger.candidate] if ledger.candidate else [a for a in ledger.arms if a is not ledger.baseline]
     gaps = [np.abs(other.means - ledger.baseline.means) > 1e-9 for other in others]
     moved = np.logical_or.reduce(gaps) if gaps else ledger.baseline.split
+    compared = np.logical_or.reduce([other.votes > 0 for other in others or [ledger.baseline]])
+    plain: dict[int, Label] = dict.fromkeys(
+        np.flatnonzero(~compared | (ledger.baseline.votes == 0)).tolist(), "unscored"
+    )
     narrow: dict[int, tuple[str, ...]] = {}
     for arm in ledger.arms:
         for index in np.flatnonzero(arm.majority & arm.split).tolist():
             narrow[index] = (*narrow.get(index, ()), arm.name)
-    labels = retests.labels if retests else {}
+    labels = plain | (retests.labels if retests else {})
     went_to = destinations(ledger)
     columns = zip(ledger.plan.cases, moved.tolist(), zip(*map(_votes, ledger.arms), strict=True), strict=True)
     return tuple(

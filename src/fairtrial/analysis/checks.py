@@ -1,5 +1,6 @@
 """Checks of the instrument that need the attempts. docs/findings.md gives each one's trigger."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -14,7 +15,7 @@ from fairtrial.model.report import Comparison, Cost, Noise
 from fairtrial.model.subjects import Command, Function, Router
 from fairtrial.model.timing import TIMED_OUT
 from fairtrial.model.wording import count, listing, percent, points_range, shorten
-from fairtrial.stats.normal import FEWEST_UNITS
+from fairtrial.stats.normal import FEWEST_UNITS, Ints
 
 MOST_MISSING = 0.2
 
@@ -83,16 +84,24 @@ def hidden_flips(ledger: Ledger, main: Comparison, noise: Noise, retests: Retest
     gained = int((both & ~before.majority & after.majority).sum())
     if not lost or not gained or main.verdict in ("better", "worse"):
         return
-    # A majority of two needs both votes, so by chance it flips up to twice as often as a single vote.
-    allowance = 3.0 if 2 * (before.votes[both] == 2).sum() > both.sum() else 1.5
-    explained = noise.expected_range[1] if noise.expected_range else allowance * (noise.repeat_flips or 0)
-    # A quick check measures no noise to hold the flips against; its retests speak for them.
-    if retests.labelled("damage") or (lost + gained > explained and not ledger.plan.quick):
+    if retests.labelled("damage") or lost + gained > _flips_by_chance(noise, before.votes[both]):
         yield Finding(
             code="hidden-flips",
             message=f"The totals hide movement: {count(lost, 'case')} went from pass to fail and {gained:,} "
             "the other way. Read the cases, not the total.",
         )
+
+
+def _flips_by_chance(noise: Noise, votes: Ints) -> float:
+    """The most that equal arms are likely to show. Where no noise was measured, any number could be noise."""
+    if noise.repeat_flips is None:
+        return math.inf
+    # A majority of two needs both votes, so by chance it flips up to twice as often as a single vote.
+    allowance = 3.0 if 2 * (votes == 2).sum() > len(votes) else 1.5
+    most = noise.expected_range[1] if noise.expected_range else allowance * noise.repeat_flips
+    # The count seen and the count expected each have luck of their own.
+    usual = noise.repeat_flips if noise.expected_flips is None else noise.expected_flips
+    return max(most, usual + 2 * math.sqrt(2 * usual + 1))
 
 
 def repeat_checks(ledger: Ledger) -> Iterator[Finding]:
@@ -162,8 +171,9 @@ def underpowered(ledger: Ledger, main: Comparison) -> Iterator[Finding]:
         return
     complete = not any(np.any(arm.gaps) for arm in ledger.arms)
     if main.verdict == "inconclusive" and complete and (high - low) / 2 > 2 * ledger.plan.margin:
+        more = "cases or repeats" if main.scope == "bank" else "groups" if main.groups else "cases"
         yield Finding(
             code="underpowered",
             message=f"The interval ({points_range((low, high))} points) is over twice as wide as the margin allows, "
-            "so only a large change could have shown. Add cases or repeats.",
+            f"so only a large change could have shown. Add {more}.",
         )

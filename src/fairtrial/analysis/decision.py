@@ -1,18 +1,17 @@
 """The decision table. The first row that applies is the outcome."""
 
-import math
 from collections import Counter
 from typing import NamedTuple
 
-from fairtrial.analysis.course import room_of
 from fairtrial.analysis.economy import Economy
+from fairtrial.analysis.ledger import Ledger
 from fairtrial.analysis.ranking import ranking_in_words
 from fairtrial.analysis.retests import Retests
+from fairtrial.analysis.settling import what_would_settle
 from fairtrial.model.course import Looks
 from fairtrial.model.report import ArmResult, Comparison, GateResult, Outcome, Report
 from fairtrial.model.wording import count, listing, percent, points, points_range, shorten
 from fairtrial.stats.normal import FEWEST_UNITS
-from fairtrial.stats.power import growth_needed
 
 Ruling = tuple[Outcome, str]
 
@@ -23,6 +22,7 @@ class Contest(NamedTuple):
     comparison: Comparison
     retests: Retests
     economy: Economy
+    ledger: Ledger
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -36,7 +36,12 @@ class Contest(NamedTuple):
     @property
     def difference(self) -> str:
         low, high = interval = self.comparison.intervals[self.comparison.scope]
-        return f"{points(self.comparison.estimate)} points, {'exactly' if low == high else points_range(interval)}"
+        unit = (
+            "points in the average group"
+            if self.comparison.estimates and self.comparison.scope == "sampled"
+            else "points"
+        )
+        return f"{points(self.comparison.estimate)} {unit}, {'exactly' if low == high else points_range(interval)}"
 
 
 def decide(report: Report, contest: Contest | None) -> Ruling:
@@ -64,6 +69,8 @@ def decide(report: Report, contest: Contest | None) -> Ruling:
         outcome, reason = _quick(report, contest, (outcome, reason))
     if crashes := _crashes(report, contest):
         reason += f"; {crashes}"
+    if against := _cases_against_groups(contest.comparison):
+        reason += f"; {against}"
     if report.looks and report.looks.stopped:
         reason += f"; {_early_stop(report.looks, contest)}"
     if contest.economy.rises:
@@ -89,6 +96,17 @@ def _crashes(report: Report, contest: Contest) -> str | None:
     )
     said = f"much of that is {count(loser.failed, 'attempt')} of {loser.name} that gave no answer"
     return f"{said} ({causes.most_common(1)[0][0]})" if causes else said
+
+
+def _cases_against_groups(comparison: Comparison) -> str | None:
+    """Each group counts once, so a large one can go the other way and take the total with it."""
+    low, high = comparison.intervals["bank"]
+    if comparison.scope != "sampled" or not comparison.estimates or low <= 0 <= high:
+        return None
+    total = comparison.estimates["bank"]
+    if total * comparison.estimate > 0:
+        return None
+    return f"but over all cases it is {'better' if total > 0 else 'worse'} ({points(total)} points), because of the larger groups"
 
 
 def rises_matter(report: Report, contest: Contest) -> bool:
@@ -144,7 +162,10 @@ def _measured(arm: ArmResult) -> str:
     if arm.pass_rate is None:
         return "There is one arm and it has no scores."
     graded = arm.attempts - arm.errors - arm.ungraded
-    return f"{arm.name} passed {arm.passed:,} of {graded:,} attempts ({percent(arm.pass_rate)}); there is no other arm to compare."
+    said = f"{arm.name} passed {arm.passed:,} of {graded:,} attempts ({percent(arm.pass_rate)})"
+    if arm.mean is not None and percent(arm.mean) != percent(arm.pass_rate):
+        said += f", with a mean score of {percent(arm.mean)}"
+    return f"{said}; there is no other arm to compare."
 
 
 def _names(report: Report, cases: list[int]) -> str:
@@ -205,6 +226,8 @@ def _keep(report: Report, contest: Contest) -> Ruling | None:
         reason += f"; allow_damage accepts the damage to {_names(report, damaged)}"
     if suspects := contest.retests.labelled("suspect"):
         reason += f"; {_names(report, suspects)} fell and could be neither confirmed nor cleared"
+        if not contest.retests.possible and contest.retests.rose:
+            reason += f", and {len(contest.retests.rose):,} rose"
     return "keep", reason
 
 
@@ -255,28 +278,9 @@ def _unsure(report: Report, contest: Contest) -> Ruling:
 
 
 def _what_would_settle(report: Report, contest: Contest) -> str:
-    plan, comparison, (low, high) = report.plan, contest.comparison, contest.limits
-    if missing := sum(
-        arm.missing for arm in report.arms if arm.name in (comparison.baseline, comparison.candidate)
-    ):
-        return f"filling the {count(missing, 'missing attempt')} would narrow that"
-    if contest.economy.maybe_cheaper and _no_worse(report, contest):
+    economy = contest.economy
+    if economy.maybe_cheaper and _no_worse(report, contest):
         return "that saving could be luck, and about twice the cases or repeats would show it"
     if report.looks and report.looks.stopped:
         return "the remaining calls were unlikely to show a difference"
-    if (room := room_of(plan)).repeats > plan.repeats:
-        return f"`run --extend` goes on to the {room.repeats:,} repeats that the plan provides for"
-    if room.cases > len(plan.cases):
-        return f"add up to {count(room.cases - len(plan.cases), 'case')}, as the plan provides, then `run --extend`"
-    # The nearest row of the table, if the estimate holds: clear of zero, or clear of the margin.
-    to_margin = plan.margin + comparison.estimate * (1 if contest.economy.cheaper else -1)
-    distance = max(abs(comparison.estimate), to_margin)
-    if distance <= 0:
-        return "with a margin of zero, equal arms can never be shown equal, so set one"
-    growth = max(growth_needed((high - low) / 2, distance), 1.25)
-    cases, repeats = math.ceil(comparison.count * growth), math.ceil(plan.repeats * growth)
-    options = f"about {cases:,} cases"
-    if comparison.scope == "bank":
-        options = f"about {repeats:,} repeats, or {cases:,} cases,"
-    how = " (raise that in the plan, then `run --extend`)" if plan.file and not plan.imported else ""
-    return f"{options} would probably settle it{how}"
+    return what_would_settle(contest.ledger, contest.comparison, economy.cheaper or economy.maybe_cheaper)

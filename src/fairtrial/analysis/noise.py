@@ -33,7 +33,7 @@ def noise_floor(ledger: Ledger) -> Noise:
         basis=basis,
         by_kind=by_kind,
         twin=compare_scores(ledger, baseline, twin) if twin else None,
-        advice=_advice(whole, by_kind, ledger.plan.imported),
+        advice=_advice(ledger, whole, by_kind),
     )
 
 
@@ -72,11 +72,15 @@ def _floor(
     )
 
 
-def _advice(whole: Floor, by_kind: dict[str, Floor], imported: bool) -> str | None:
+def _advice(ledger: Ledger, whole: Floor, by_kind: dict[str, Floor]) -> str | None:
     if whole.repeat_flips is None:
-        how = "Run each case three times" if imported else "Set repeats: 3 or twin: true"
+        how = "Run each case three times" if ledger.plan.imported else "Set repeats: 3 or twin: true"
         return f"{how} to learn how much identical runs differ." if whole.cases else None
     if not whole.repeat_flips:
+        baseline = ledger.baseline
+        runs = filter(None, (baseline, ledger.twin))
+        if any(np.any(np.abs(run.score - baseline.means[run.case]) > 1e-9) for run in runs):
+            return "Scores varied between identical runs, but never across pass_at, so the flips understate the noise."
         return "No vote varied between identical runs, so more cases would tell you more than more repeats."
     shares = {kind: (floor.repeat_flips or 0) / floor.cases for kind, floor in by_kind.items() if floor.cases}
     noisiest = max(shares, key=shares.__getitem__, default=None)

@@ -18,8 +18,7 @@ def ranking(ledger: Ledger) -> Ranking | None:
         return None
     common = np.logical_and.reduce([arm.votes > 0 for arm in arms])
     means = {a.name: round(float(a.means[common if common.any() else a.votes > 0].mean()), 12) for a in arms}
-    # Only p-values are wanted, and an interval of no width takes no search.
-    tested = [found for pair in combinations(arms, 2) if (found := compare_scores(ledger, *pair, z=0))]
+    tested = [found for pair in combinations(arms, 2) if (found := compare_scores(ledger, *pair))]
     p_values = [1.0 if found.p_value is None else found.p_value for found in tested]
     wins = {
         (found.candidate, found.baseline) if found.estimate > 0 else (found.baseline, found.candidate)

@@ -11,15 +11,16 @@ from fairtrial.stats.multiple import holm
 from fairtrial.stats.normal import ALPHA, FEWEST_UNITS
 
 
-def compare_scores(
-    ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger, z: float | None = None
-) -> Comparison | None:
+def compare_scores(ledger: Ledger, baseline: ArmLedger, candidate: ArmLedger) -> Comparison | None:
     """None when no case has a score in both arms."""
-    plan, z = ledger.plan, z or ledger.course.z
+    plan, z = ledger.plan, ledger.course.z
     paired = (baseline.votes > 0) & (candidate.votes > 0)
     if not paired.any():
         return None
-    estimate = round(float(np.mean(candidate.means[paired] - baseline.means[paired])), 14) + 0.0
+    changes = candidate.means[paired] - baseline.means[paired]
+    by_group = changes if ledger.groups is None else group_means(changes, ledger.groups[paired])
+    estimate, of_groups = (round(float(np.mean(values)), 14) + 0.0 for values in (changes, by_group))
+    estimates = {"bank": estimate, "sampled": of_groups} if abs(estimate - of_groups) > 1e-9 else {}
     planned = (baseline.votes + baseline.gaps > 0) & (candidate.votes + candidate.gaps > 0)
     groups = None if ledger.groups is None else ledger.groups[planned]
     complete = not (baseline.gaps[planned].any() or candidate.gaps[planned].any())
@@ -60,7 +61,8 @@ def compare_scores(
         baseline=baseline.name,
         candidate=candidate.name,
         metric="score",
-        estimate=estimate,
+        estimate=estimates.get(plan.scope, estimate),
+        estimates=estimates,
         intervals={"bank": bank, "sampled": sample},
         scope=plan.scope,
         verdict=score_verdict(interval, plan.margin) if enough else "inconclusive",

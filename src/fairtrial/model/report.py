@@ -20,7 +20,7 @@ from fairtrial.model.version import FORMAT
 
 Outcome = Literal["invalid", "retire", "measured", "block", "trim", "keep", "delete", "inconclusive"]
 Verdict = Literal["better", "worse", "equivalent", "inconclusive"]
-Label = Literal["damage", "repaired", "suspect", "churn", "moved", "steady"]
+Label = Literal["damage", "repaired", "suspect", "churn", "moved", "steady", "unscored"]
 Evidence = Literal["smoke", "single-run", "repeated"]
 Metric = Literal["score", "seconds", "tokens", "cost"]
 
@@ -121,6 +121,8 @@ class Comparison(Value, frozen=True, kw_only=True):
     # Holm's correction, for every score comparison but the deciding one. Their verdicts follow it.
     p_adjusted: float | None = None
     totals: Totals | None = None
+    # Each interval's own estimate, where groups of unequal size part them. `estimate` is the deciding one.
+    estimates: dict[str, float] = {}
 
     @property
     def interval(self) -> Interval | None:

@@ -47,16 +47,23 @@ def on_bank(baseline: Cells, candidate: Cells, z: float = Z, *, opposed: bool = 
     differences = candidate.means - baseline.means
     if mostly_single(baseline, candidate):
         return on_sample(differences, z)
-    cases = len(differences)
-    variance = sum(float(np.sum(arm.variances() / arm.attempts)) for arm in (baseline, candidate))
-    # Where the arms are judged against each other, one's luck is the other's loss: at worst twice the variance.
-    variance *= 2 if opposed else 1
-    # One vote's weight in a case. The two terms that use it keep a quiet bank from claiming certainty.
-    vote = float(np.mean(1 / baseline.attempts + 1 / candidate.attempts)) / 2
-    error = max(math.sqrt(variance + 2 * vote**2), Z * vote) / cases
+    error = bank_error(*bank_noise(baseline, candidate, opposed=opposed), len(differences))
     mean = _mean(differences)
     interval = (max(mean - z * error, -1.0), min(mean + z * error, 1.0))
     return Estimate(mean, interval, _p_at_look(mean / error, z))
+
+
+def bank_noise(baseline: Cells, candidate: Cells, *, opposed: bool = False) -> tuple[float, float]:
+    """The variance of the sum of the cases' differences, and one vote's weight in a case."""
+    variance = sum(float(np.sum(arm.variances() / arm.attempts)) for arm in (baseline, candidate))
+    # Where the arms are judged against each other, one's luck is the other's loss: at worst twice the variance.
+    variance *= 2 if opposed else 1
+    return variance, float(np.mean(1 / baseline.attempts + 1 / candidate.attempts)) / 2
+
+
+def bank_error(variance: float, vote: float, cases: float) -> float:
+    """The two terms that use a vote's weight keep a quiet bank from claiming certainty."""
+    return max(math.sqrt(variance + 2 * vote**2), Z * vote) / cases
 
 
 def on_sample(differences: Floats, z: float = Z) -> Estimate:
@@ -146,9 +153,6 @@ class _BoundedScore:
         return guess
 
     def interval(self, z: float) -> Interval:
-        if z == 0:
-            return self.mean, self.mean
-
         return self._limit(z, self.floor), self._limit(z, 1.0)
 
     def _limit(self, z: float, end: float) -> float:

@@ -27,7 +27,7 @@ def flips_between_repeats(passes: Ints, votes: Ints) -> float:
     """The mean number of cases on which two single repeats disagree."""
     repeated = votes > 1
     passes, votes = passes[repeated], votes[repeated]
-    return float(np.sum(2 * passes * (votes - passes) / (votes * (votes - 1))))
+    return round(float(np.sum(2 * passes * (votes - passes) / (votes * (votes - 1)))), 9)
 
 
 def pass_hat_k(passes: Ints, votes: Ints) -> list[float]:

@@ -15,8 +15,6 @@ from fairtrial.stats.normal import FEWEST_UNITS, Floats, Z, boundary
 
 POWER = 0.8
 
-# z for 5% two-sided, plus z for 80% power.
-_REACH = 2.8
 _SIMULATED_TRIALS = 4000
 # More votes than this on one case or group barely sharpen a result on cases like these.
 _MOST_VOTES = 60
@@ -71,11 +69,6 @@ def fewest(power_with: Callable[[int], float], least: int, most: int) -> int | N
         middle = (low + high) // 2
         low, high = (middle, high) if power_with(middle) < POWER else (low, middle)
     return high
-
-
-def growth_needed(half_width: float, distance: float) -> float:
-    """How many times more data shrinks an interval until a limit `distance` away is cleared four times in five."""
-    return (half_width / 1.96 * _REACH / distance) ** 2
 
 
 def _bank_power(bank: Bank, test: Test, drop: float, cases: int, repeats: int) -> float:

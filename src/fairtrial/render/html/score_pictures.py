@@ -30,8 +30,9 @@ def _range(
     label: str, comparison: Comparison, scope: str, shade: Shade, note: str = "", strong: bool = False
 ) -> Range:
     interval = next(interval for name, interval in comparison.intervals.items() if name == scope)
-    text = f"{points(comparison.estimate)} ({points_range(interval)})"
-    return Range(label, text, comparison.estimate, interval, shade, strong, note)
+    estimate = comparison.estimates.get(scope, comparison.estimate)
+    text = f"{points(estimate)} ({points_range(interval)})"
+    return Range(label, text, estimate, interval, shade, strong, note)
 
 
 def differences(report: Report) -> Iterator[Picture]:

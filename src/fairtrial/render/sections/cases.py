@@ -8,7 +8,7 @@ from fairtrial.model.wording import count
 from fairtrial.render.document import Paragraph, Part, Section, Table
 from fairtrial.render.sections.scores import compared_arms, share
 
-LABEL_ORDER = ("damage", "suspect", "repaired", "churn", "moved", "steady")
+LABEL_ORDER = ("damage", "suspect", "repaired", "churn", "moved", "steady", "unscored")
 _MOST_DOTS, _MOST_ARMS = 10, 5
 
 
@@ -38,7 +38,9 @@ def _by_label(cases: list[CaseResult]) -> list[CaseResult]:
 
 def moved(report: Report) -> Iterator[Section]:
     names = compared_arms(report)
-    cases = _by_label([case for case in report.cases if case.label != "steady" or case.retest])
+    cases = _by_label(
+        [case for case in report.cases if case.label not in ("steady", "unscored") or case.retest]
+    )
     # With no candidate, a case moves between the other arms, so the baseline's votes alone would show nothing.
     shown = names if len(names) > 1 else [arm.name for arm in report.arms]
     parts: list[Part] = []
@@ -46,7 +48,7 @@ def moved(report: Report) -> Iterator[Section]:
         between, header = (" -> ", "votes") if len(names) > 1 else (" ", f"votes of {', '.join(shown)}")
         rows = [[case.label, case.id, _votes(report, case, shown, between), evidence(case)] for case in cases]
         # Cases that only moved give way, in the short form, to those that were retested.
-        retested = sum(case.label not in ("moved", "steady") for case in cases)
+        retested = sum(case.label not in ("moved", "steady", "unscored") for case in cases)
         parts.append(Table(["", "case", header, ""], rows, "llll", brief=min(max(retested, 3), 5)))
     if names and (narrow := [case.id for case in report.cases if names[-1] in case.narrow]):
         parts.append(

@@ -79,7 +79,7 @@ def _deciding(report: Report, comparison: Comparison) -> list[tuple[str, str]]:
     return [
         (
             scope_label(comparison, scope),
-            f"{points(comparison.estimate)} points ({points_range(interval)})"
+            f"{points(comparison.estimates.get(scope, comparison.estimate))} points ({points_range(interval)})"
             + (f", {verdict_in_words(report, comparison)}" if scope == comparison.scope else ""),
         )
         for scope, interval in comparison.intervals.items()

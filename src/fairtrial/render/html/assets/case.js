@@ -9,6 +9,7 @@ const LABEL_WORDS = {
   churn: "it fell or rose, and fresh attempts did not repeat that",
   moved: "its results differ, which may be chance",
   steady: "its score is the same",
+  unscored: "an arm has no score for it",
 };
 const ATTEMPTS_OPEN = 5;
 // A report's rows keep this much of an answer.
