@@ -221,6 +221,26 @@ def test_what_a_command_runs_or_is_fed_is_frozen(tmp_path, command, frozen):
     assert set(fairtrial.register(path).registration.terms.files) == {"cases.jsonl", *frozen}
 
 
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        'cd "$(dirname "$0")"\npython main.py',
+        'exec python "$(dirname "$0")/main.py"',
+        'python "${0%/*}"/main.py',
+        'DIR="$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)"\npython "${DIR}/main.py"',
+        "here=$(dirname $0); python $here/../tools/main.py",
+    ],
+)
+def test_a_wrapper_is_followed_into_its_own_folder(tmp_path, wrapper):
+    path = receipts(tmp_path)
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools" / "go.sh").write_text(wrapper)
+    (tmp_path / "tools" / "main.py").touch()
+    edit(path, subject={"type": "command", "run": "sh tools/go.sh"})
+    frozen = fairtrial.register(path).registration.terms.files
+    assert set(frozen) == {"cases.jsonl", "tools/go.sh", "tools/main.py"}
+
+
 def test_rules_edited_in_the_run_folder_do_not_pass_for_the_registered_ones(plan):
     folder = plan.parent / "run"
     assert fairtrial.run(plan, folder).decision.outcome == "retire"

@@ -1,6 +1,7 @@
 """The user's files that a shell command runs or reads, as far as its text shows."""
 
 import contextlib
+import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -17,6 +18,9 @@ _HARMLESS = (None, *_READERS, "cd", "set", "export", "echo", "printf")
 _ASSIGNMENT = re.compile(r"\w+=")
 _MODULE = re.compile(r"\w+(\.\w+)*")
 _DEEPEST = 3
+# The usual ways in which a script names its own folder.
+_OWN_FOLDER = r"""(?:\$\(dirname (?:-- )?"?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)|\$\{0%/\*\})"""
+_HERE = re.compile(rf'\$\(cd (?:-- )?"?{_OWN_FOLDER}"?[^()\n]*pwd[^()\n]*\)|{_OWN_FOLDER}')
 
 
 def files_of(run: str | Sequence[str], folder: Path) -> list[Path]:
@@ -72,7 +76,17 @@ def _script(path: Path, folder: Path, depth: int) -> Iterator[tuple[Path, bool]]
     ):
         lines = _start(path, 2**20).decode(errors="replace").splitlines()
         code = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
-        yield from _named(_words(code), folder, depth + 1)
+        yield from _named(_words(_with_own_folder(code, path, folder)), folder, depth + 1)
+
+
+def _with_own_folder(code: str, script: Path, folder: Path) -> str:
+    """With the script's folder in place of $(dirname "$0"), and of the variables that are set to that."""
+    if not _HERE.search(code) or script.drive != folder.drive:
+        return code
+    here = f"./{Path(os.path.relpath(script.parent, folder)).as_posix()}"
+    names = re.findall(rf'(\w+)="?(?:{_HERE.pattern})"?\s*(?:;|$)', code, re.MULTILINE)
+    places = [_HERE.pattern, *(rf"\$(?:{name}\b|\{{{name}\}})" for name in names)]
+    return re.sub("|".join(places), lambda _: here, code)
 
 
 def _is_own_program(word: str, path: Path) -> bool:
