@@ -30,7 +30,10 @@ def commit_of(folder: Path, revision: str) -> str:
 
 
 def top_of(folder: Path) -> Path:
-    return Path(os.fsdecode(git(folder, "rev-parse", "--show-toplevel").rstrip(b"\r\n"))).resolve()
+    """Spelt as `folder` is, since git's own spelling may differ in letter case on macOS."""
+    # The first option only makes git refuse a folder that is in no working tree.
+    way_up = git(folder, "rev-parse", "--show-toplevel", "--show-cdup").splitlines()[-1]
+    return (folder.resolve() / os.fsdecode(way_up)).resolve()
 
 
 def blobs_at(folder: Path, revision: str, path: str = "") -> dict[str, tuple[int, bytes]]:
