@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -34,7 +35,7 @@ def approval(yes: bool) -> Callable[[Preview], bool] | None:
         if not preview.paid or any(finding.blocking for finding in preview.findings):
             return True
         show(preview, stream=sys.stderr)
-        return typer.confirm("Run it?", default=False, err=True)
+        return _confirm("Run it?")
 
     return ask if _should_ask(yes) else None
 
@@ -43,7 +44,7 @@ def judging_approval(yes: bool) -> Callable[[Preview], bool] | None:
     def ask(preview: Preview) -> bool:
         price = "at an unknown cost" if preview.cost_usd is None else f"for about {dollars(preview.cost_usd)}"
         question = f"Make {count(preview.judge_calls, 'call')} to the judge, {price}?"
-        return typer.confirm(question, default=False, err=True)
+        return _confirm(question)
 
     return ask if _should_ask(yes) else None
 
@@ -51,9 +52,21 @@ def judging_approval(yes: bool) -> Callable[[Preview], bool] | None:
 def draft_approval(yes: bool) -> Callable[[int], bool] | None:
     def ask(calls: int) -> bool:
         question = f"Drafting takes about {count(calls, 'call')}, one for each skill. Go on?"
-        return typer.confirm(question, default=False, err=True)
+        return _confirm(question)
 
     return ask if _should_ask(yes) else None
+
+
+def _confirm(question: str) -> bool:
+    # The event loop's own handler would only note Ctrl-C, and leave the question waiting.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return typer.confirm(question, default=False, err=True)
+    except typer.Abort:
+        say("\nStopped before those calls.")
+        raise typer.Exit(130) from None
+    finally:
+        signal.signal(signal.SIGINT, previous)
 
 
 def _should_ask(yes: bool) -> bool:
