@@ -163,3 +163,24 @@ def test_what_a_function_and_its_children_print_stays_out_of_the_report(tmp_path
     )
     done = cli("run", plan, "--format", "json")
     assert (json.loads(done.stdout)["format"], "child" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("origin", [".core", "shop.core", "no_such_library"])
+def test_a_file_that_needs_its_package_is_told_its_dotted_name(tmp_path, origin):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop" / "core.py").write_text("def answer(text):\n    return 'yes'\n")
+    (tmp_path / "shop" / "api.py").write_text(f"from {origin} import answer\n")
+
+    def run(source):
+        plan = write_plan(
+            tmp_path,
+            [{"id": "1", "input": "Well?", "expected": "yes"}],
+            subject={"type": "python", "function": f"{source}:answer"},
+            arms={"baseline": {}},
+            graders=[{"type": "exact"}],
+        )
+        return cli("run", plan, "--out", tmp_path / "run")
+
+    helps = origin != "no_such_library"
+    assert ("write shop.api in place of shop/api.py" in run("shop/api.py").stderr) == helps
+    assert run("shop.api").returncode == (0 if helps else 2)

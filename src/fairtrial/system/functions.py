@@ -62,9 +62,10 @@ class Functions:
             # Not through the loader: its bytecode cache misses an edit made within the same second.
             exec(compile(path.read_bytes(), str(path), "exec"), module.__dict__)
         except (Exception, SystemExit) as error:
-            raise bad_input(
-                source, f"it could not be loaded ({describe(error)})", "Fix that first."
-            ) from None
+            fix = "Fix that first."
+            if dotted := _as_module(source, error):
+                fix = f"If it is part of a package, write {dotted} in place of {source}."
+            raise bad_input(source, f"it could not be loaded ({describe(error)})", fix) from None
         if added := list(Counter(sys.path) - searched):
             self._check_neighbours(source, [*map(str, added), folder])
         return module
@@ -79,6 +80,15 @@ class Functions:
                     "and one Python process can hold only one of them",
                     "Rename one, or run each version as its own process with type: command.",
                 )
+
+
+def _as_module(source: str, error: BaseException) -> str | None:
+    """The dotted name of a file that failed only because, run as a script, it cannot see its own package."""
+    parts = Path(source).with_suffix("").parts
+    if not (isinstance(error, ImportError) and source.endswith(".py") and len(parts) > 1):
+        return None
+    own_package = error.name == parts[0] or "relative import" in str(error)
+    return ".".join(parts) if own_package and all(part.isidentifier() for part in parts) else None
 
 
 def describe(error: BaseException) -> str:
