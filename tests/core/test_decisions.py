@@ -206,3 +206,10 @@ def test_a_retest_that_disagrees_takes_back_an_exact_result():
         retest = [Row(case="c0", arm="candidate", repeat=1, phase="confirm", status="ok", score=score)]
         report = report_of(votes, extra_rows=retest, deterministic=True)
         assert (report.decision.outcome, "not-deterministic" in codes(report)) == (outcome, bool(score))
+
+
+@pytest.mark.parametrize(("other", "words"), [("twin", "no other arm"), ("previous", "no candidate")])
+def test_a_measurement_says_why_nothing_was_decided(other, words):
+    decision = report_of({"baseline": ["110"] * 8, other: ["100"] * 8}).decision
+    assert decision.outcome == "measured"
+    assert words in decision.reason

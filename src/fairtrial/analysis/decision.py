@@ -1,6 +1,7 @@
 """The decision table. The first row that applies is the outcome."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from fairtrial.analysis.economy import Economy
@@ -50,7 +51,7 @@ def decide(report: Report, contest: Contest | None) -> Ruling:
     if missed := [gate for gate in report.gates if not gate.met and report.finished]:
         return "retire", _missed_gate(missed[0])
     if report.plan.arm("candidate") is None:
-        return "measured", ranking_in_words(report.ranking) if report.ranking else _measured(report.arms[0])
+        return "measured", ranking_in_words(report.ranking) if report.ranking else _measured(report.arms)
     if contest is None:
         return "inconclusive", "No case has a result in both arms, so there is nothing to compare."
     outcome, reason = (
@@ -158,14 +159,16 @@ def _missed_gate(gate: GateResult) -> str:
     return f"{figure} is {gate.value:.1%}, {limit}."
 
 
-def _measured(arm: ArmResult) -> str:
+def _measured(arms: Sequence[ArmResult]) -> str:
+    arm = arms[0]
     if arm.pass_rate is None:
         return "There is one arm and it has no scores."
     graded = arm.attempts - arm.errors - arm.ungraded
     said = f"{arm.name} passed {arm.passed:,} of {graded:,} attempts ({percent(arm.pass_rate)})"
     if arm.mean is not None and percent(arm.mean) != percent(arm.pass_rate):
         said += f", with a mean score of {percent(arm.mean)}"
-    return f"{said}; there is no other arm to compare."
+    alone = all(other.role == "twin" for other in arms[1:])
+    return f"{said}; there is {'no other arm to compare' if alone else 'no candidate to decide on'}."
 
 
 def _names(report: Report, cases: list[int]) -> str:
