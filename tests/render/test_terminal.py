@@ -121,3 +121,8 @@ def test_bash_completes(typed, offered):
         ["bash", "-c", script], env=clean_environment(PATH=path), capture_output=True, text=True
     )
     assert done.stdout.split() == [offered], done.stderr
+
+
+def test_a_path_that_stdout_cannot_spell_is_no_crash(tmp_path):
+    done = cli("init", "--dir", "日本", cwd=tmp_path, env={"PYTHONIOENCODING": "cp1252"})
+    assert (done.returncode, done.stdout.split()[1][:2]) == (0, "??")

@@ -60,6 +60,7 @@ def _guarded(stream: io.TextIOWrapper) -> TextIO:
     return io.TextIOWrapper(
         io.BufferedWriter(_Outlet(stream.fileno(), "w", closefd=False)),
         stream.encoding,
-        stream.errors,
+        # On Windows a pipe has a code page, which may lack the letters of a path.
+        "replace" if stream.errors == "strict" else stream.errors,
         line_buffering=stream.line_buffering or stream.write_through,
     )
