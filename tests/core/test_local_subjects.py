@@ -25,6 +25,19 @@ def run(folder, subject, cases=({"input": "héllo", "expected": "héllo"},), **s
     return fairtrial.run(plan | {"retries": 0} | settings, folder / "run")
 
 
+@pytest.mark.parametrize(
+    ("returned", "output", "tokens"),
+    [
+        ({"output": "yes", "tokens": 5}, "yes", 5),
+        ({"output": "yes"}, '{"output": "yes"}', None),
+        ({"output": "yes", "total": 5}, '{"output": "yes", "total": 5}', None),
+    ],
+)
+def test_a_dict_of_an_answers_fields_is_an_answer(tmp_path, returned, output, tokens):
+    (row,) = run(tmp_path, {"type": "python", "function": lambda _: returned}).attempts
+    assert (row.output, row.tokens) == (output, tokens)
+
+
 @posix
 def test_a_command_reports_what_it_used(tmp_path):
     script = """cat; echo '{"input_tokens": 7, "output_tokens": 3, "cost_usd": 0.25, "skills": ["pdf"]}' >$FAIRTRIAL_USAGE"""

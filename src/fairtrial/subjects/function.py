@@ -67,6 +67,9 @@ class FunctionSubject:
 
 
 def _reply(result: object) -> Reply:
+    # Graded as JSON text, such a dict would fail every case.
+    if isinstance(result, dict) and {"output"} < result.keys() <= set(Answer.__struct_fields__):
+        result = Answer(**result)
     try:
         if isinstance(result, Answer):
             fields = msgspec.structs.asdict(result) | {"output": _text(result.output)}
