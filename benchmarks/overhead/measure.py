@@ -1,6 +1,6 @@
 """What fairtrial itself costs, in CPU seconds with start-up and the report, beside a bare loop and two peers.
 
-    python benchmarks/overhead/measure.py [--rounds 3] [--no-peers]
+    python benchmarks/overhead/measure.py [--rounds 5] [--no-peers]
 
 Linux only: it runs in a network namespace with nothing but loopback. The peers are installed into .tools.
 """
@@ -75,12 +75,14 @@ def measure(url, rounds, peers):
         ("inspect --help", "fairtrial --help", "at least 8"),
     ):
         if top in cpu:
-            print(f"{top} / {bottom} = {cpu[top] / cpu[bottom]:.2f} (target: {target})")
+            each = [a / b for (a, _), (b, _) in zip(runs[top], runs[bottom], strict=True)]
+            spread = f"{min(each):.2f} to {max(each):.2f} by round"
+            print(f"{top} / {bottom} = {cpu[top] / cpu[bottom]:.2f} ({spread}; target: {target})")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-peers", action="store_true")
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()

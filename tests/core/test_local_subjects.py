@@ -39,6 +39,16 @@ def test_a_dict_of_an_answers_fields_is_an_answer(tmp_path, returned, output, to
 
 
 @posix
+def test_a_command_inherits_no_setting_of_ours(tmp_path, monkeypatch):
+    monkeypatch.delenv("OPENBLAS_THREAD_TIMEOUT", raising=False)
+    subject = {"type": "command", "run": "echo ${OPENBLAS_THREAD_TIMEOUT:-unset}"}
+    plan = write_plan(
+        tmp_path, [{"input": "", "expected": "unset"}], subject=subject, graders=[{"type": "exact"}]
+    )
+    assert "passed 3 of 3" in cli("run", plan).stdout
+
+
+@posix
 def test_a_command_reports_what_it_used(tmp_path):
     script = """cat; echo '{"input_tokens": 7, "output_tokens": 3, "cost_usd": 0.25, "skills": ["pdf"]}' >$FAIRTRIAL_USAGE"""
     report = run(tmp_path, {"type": "command", "run": script})

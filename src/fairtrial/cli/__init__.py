@@ -81,3 +81,5 @@ def main() -> None:
 
         say(f"fairtrial: {error}")
         sys.exit(error.exit_status)
+    finally:
+        gc.freeze()  # or the interpreter walks them all again on its way out

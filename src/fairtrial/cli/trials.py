@@ -8,6 +8,7 @@ import typer
 
 import fairtrial
 from fairtrial.cli.options import DetailsOption, Format, FormatOption, OutOption, RequireOption, YesOption
+from fairtrial.system.blas import load_numpy_quietly
 
 PlanArgument = Annotated[Path, typer.Argument(metavar="PLAN", help="The plan file.")]
 
@@ -96,6 +97,7 @@ def run(
     from fairtrial.cli.output import finish
     from fairtrial.cli.progress import approval, watching
 
+    load_numpy_quietly()
     with watching() as on_progress:
         result = fairtrial.run(
             plan,

@@ -14,7 +14,7 @@ from fairtrial.system.signals import on_interrupt
 async def run_trial(control: Control, executor: Executor, observations: Sequence[Observation] = ()) -> None:
     """Take the run as far as it can go, and record why it ended. `observations` come from the free checks."""
     plan = control.plan
-    known = [record for record in control.records if isinstance(record, Observation)]
+    known = control.observations()
     control.record(Started(at=_now(), concurrency=plan.concurrency, budget_usd=plan.budget_usd))
     for observation in observations:
         if observation not in known:

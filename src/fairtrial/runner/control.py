@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Literal
 
+from fairtrial.analysis.rows import split_records
 from fairtrial.model.calls import Mark
 from fairtrial.model.plan import Plan
 from fairtrial.model.preview import Progress
-from fairtrial.model.records import Attempt, Grade, Record, Slot
+from fairtrial.model.records import Attempt, Grade, Observation, Record, Slot
+from fairtrial.model.report import Row
 from fairtrial.model.wording import dollars, shorten
 from fairtrial.runner.pace import Pace
 
@@ -33,6 +35,7 @@ class Control:
         self.records: list[Record] = []
         self.attempts: dict[Slot, Attempt] = {}
         self.graded: set[Slot] = set()
+        self._rows: list[Row] | None = None
         self.stop_reason: StopReason | None = None
         self.stop_message: str | None = None
         self.first_reply = asyncio.Event()
@@ -56,6 +59,15 @@ class Control:
         attempt = self.attempts.get(slot)
         return attempt is not None and (attempt.reply.status == "failed" or slot in self.graded)
 
+    def rows(self) -> list[Row]:
+        """Kept until the next attempt or grade, so that the report can reuse those of the last look."""
+        if self._rows is None:
+            self._rows = split_records(self.records)[0]
+        return self._rows
+
+    def observations(self) -> list[Observation]:
+        return [record for record in self.records if not isinstance(record, (Attempt, Grade))]
+
     def record(self, record: Record) -> None:
         if trouble := self._store(record):
             self.stop("fault", f"The run stopped: {trouble}. {RESUME}")
@@ -73,15 +85,17 @@ class Control:
     def _note(self, record: Record) -> None:
         self.records.append(record)
         if isinstance(record, Attempt):
-            self.attempts[record.slot] = record
+            self.attempts[record.slot], self._rows = record, None
             if record.reply.cost_usd is not None:
                 self._spent += record.reply.cost_usd
                 self._priced_calls += 1
         elif isinstance(record, Grade):
-            self._spent += record.mark.cost_usd or 0
-            # Where only the judge has a price, its calls are what the next attempt will cost.
-            attempt = self.attempts.get(record.slot)
-            self._priced_calls += bool(record.mark.cost_usd and attempt and attempt.reply.cost_usd is None)
+            self._rows = None
+            if record.mark.cost_usd:
+                self._spent += record.mark.cost_usd
+                # Where only the judge has a price, its calls are what the next attempt will cost.
+                attempt = self.attempts.get(record.slot)
+                self._priced_calls += bool(attempt and attempt.reply.cost_usd is None)
             (self.graded.discard if record.mark.score is None else self.graded.add)(record.slot)
 
     async def begin_call(self, calls: int = 1) -> int | None:

@@ -4,7 +4,6 @@ import random
 from collections.abc import Callable, Coroutine, Iterable
 
 from fairtrial.analysis.ledger import Ledger
-from fairtrial.analysis.rows import split_records
 from fairtrial.analysis.timing.contrasts import Timings
 from fairtrial.analysis.timing.course import looks_of, standing
 from fairtrial.model.plan import Plan
@@ -30,14 +29,14 @@ async def run_timings(
     plan, done = control.plan, 0
     if plan.timing and plan.timing.warmup:
         await complete(timing_blocks(plan, "warmup", 0, plan.timing.warmup))
-    looks = looks_of(plan, split_records(control.records)[0])
+    looks = looks_of(plan, control.rows())
     for look in looks:
         if control.stop_reason:
             return
         await complete(timing_blocks(plan, "screen", done, look.size))
         done = look.size
         if look is not looks[-1]:
-            reached = standing(Timings(Ledger(plan, split_records(control.records)[0])))
+            reached = standing(Timings(Ledger(plan, control.rows())))
             # A resumed run may hold later looks already.
             if reached.over and reached.due == done:
                 return

@@ -73,7 +73,7 @@ class Trial:
                 return
 
     def _ledger(self) -> Ledger:
-        return Ledger(self.plan, split_records(self.control.records)[0])
+        return Ledger(self.plan, self.control.rows())
 
     async def _retest(self, screen: Ledger, still_open: Callable[[Retests, int], list[int]]) -> None:
         assert screen.candidate is not None

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from fairtrial.analysis import assess
 from fairtrial.analysis.ledger import Ledger
 from fairtrial.analysis.reductions import repeats_to_confirm, screen_variants, shortlist
-from fairtrial.analysis.rows import split_records
 from fairtrial.analysis.trim import CRITICAL_PAIRS, confirmation
 from fairtrial.model.records import Proposal, Started, Stopped
 from fairtrial.model.variants import proposed_arm
@@ -19,7 +18,7 @@ async def confirm_trim(control: Control, complete: Complete) -> None:
     plan = control.plan
     if control.stop_reason or not plan.confirm or plan.arm("variant") is None:
         return
-    rows, observations = split_records(control.records)
+    rows, observations = control.rows(), control.observations()
     ledger = Ledger(plan, rows)
     # Without the marks of starts and stops, the run is judged as if it ended here.
     decision = assess(ledger, [seen for seen in observations if not isinstance(seen, Started | Stopped)])[
@@ -58,7 +57,7 @@ async def _refuted(control: Control, complete: Complete, proposal: Proposal) -> 
         )
         if control.stop_reason:
             return False
-        ledger = Ledger(plan, split_records(control.records)[0])
+        ledger = Ledger(plan, control.rows())
         if confirmation(ledger, proposal, number).state == "refuted":
             return True
     return False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from fairtrial.analysis import analyse
+from fairtrial.analysis import analyse, analyse_rows
 from fairtrial.model.errors import FairtrialError, Interrupted, bad_input
 from fairtrial.model.preview import Preview, Progress
 from fairtrial.model.records import Record, Stopped
@@ -127,7 +127,7 @@ async def _run(
                 raise FairtrialError(f"{journal.trouble}. The stored attempts are safe. {RESUME}")
             if control.stop_reason == "interrupted":
                 raise Interrupted(f"Stopped. Finished attempts are kept in {folder}. {RESUME}")
-            result = replace(analyse(plan, control.records), folder=str(folder))
+            result = replace(analyse_rows(plan, control.rows(), control.observations()), folder=str(folder))
             save_report(result, folder)
     return result
 
