@@ -42,10 +42,10 @@ def test_the_short_form_does_not_grow_with_the_trial():
 @pytest.mark.parametrize("width", [50, 80])
 def test_a_wide_table_splits_no_name(width):
     row = [
-        "subagent-driven-development",
+        "database-schema-migrations",
         "12/12 -> 10/12",
         "請求書の合計を読む",
-        "finishing-a-development-branch",
+        "summarising-long-meeting-notes",
     ]
     text = terminal(
         [Section("", "", [Table(["skill", "triggered", "kind", "lost to"], [row], "lrll")])], width=width
