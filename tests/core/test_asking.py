@@ -5,6 +5,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 from support import clean_environment, write_plan
@@ -13,6 +14,13 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-
 
 # A shell starts its background jobs with Ctrl-C ignored, and the tests may be one.
 START = "import signal; signal.signal(2, signal.default_int_handler); from fairtrial.cli import main; main()"
+
+
+def wait_until_reading(process):
+    """Python only notes a signal that comes between its prompt and its read, and then waits for a line."""
+    state = ["ps", "-o", "stat=", "-p", str(process.pid)]
+    while subprocess.run(state, capture_output=True, text=True).stdout.strip().startswith(("R", "D")):
+        time.sleep(0.01)
 
 
 @pytest.mark.parametrize(("answer", "status"), [(b"n\n", 2), (b"\x04", 130), (signal.SIGINT, 130)])
@@ -37,6 +45,7 @@ def test_every_way_of_declining_ends_it_with_no_call(tmp_path, answer, status):
         if isinstance(answer, bytes):
             os.write(ours, answer)
         else:
+            wait_until_reading(process)
             process.send_signal(answer)
         assert process.wait(60) == status
     finally:
