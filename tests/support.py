@@ -44,6 +44,17 @@ def cli(*arguments, cwd=None, env=None, timeout=240):
     return done
 
 
+def one_attempt_plan(subject, cases):
+    return {
+        "claim": CLAIM,
+        "cases": cases,
+        "subject": subject,
+        "graders": [{"type": "exact"}],
+        "twin": False,
+        "repeats": 1,
+    }
+
+
 def write_plan(folder, cases, **settings):
     """A plan file, with its cases in a file beside it."""
     (folder / "cases.jsonl").write_text("".join(json.dumps(case) + "\n" for case in cases))

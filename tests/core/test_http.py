@@ -6,7 +6,7 @@ import time
 
 import pytest
 from chat_server import chat_server, completion
-from support import CLAIM, cli, codes, write_plan
+from support import cli, codes, one_attempt_plan, write_plan
 
 import fairtrial
 from fairtrial.model.calls import Usage
@@ -18,15 +18,7 @@ CASES = [{"id": f"c{n}", "input": "2+2?", "expected": "4"} for n in range(20)]
 
 def run(folder, server, subject=None, cases=CASES[:1], **settings):
     subject = {"type": "openai", "model": "scripted", "base_url": server.url + "/v1", **(subject or {})}
-    plan = {
-        "claim": CLAIM,
-        "cases": cases,
-        "subject": subject,
-        "graders": [{"type": "exact"}],
-        "twin": False,
-        "repeats": 1,
-    }
-    return fairtrial.run(plan | settings, folder / "run")
+    return fairtrial.run(one_attempt_plan(subject, cases) | settings, folder / "run")
 
 
 def test_openai_request_tokens_and_price(tmp_path, monkeypatch):

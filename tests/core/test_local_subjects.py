@@ -5,7 +5,7 @@ import sys
 import time
 
 import pytest
-from support import CLAIM, cli, codes, write_plan
+from support import cli, codes, one_attempt_plan, write_plan
 
 import fairtrial
 
@@ -14,15 +14,7 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="uses sh")
 
 
 def run(folder, subject, cases=({"input": "héllo", "expected": "héllo"},), **settings):
-    plan = {
-        "claim": CLAIM,
-        "cases": cases,
-        "subject": subject,
-        "graders": [{"type": "exact"}],
-        "twin": False,
-        "repeats": 1,
-    }
-    return fairtrial.run(plan | {"retries": 0} | settings, folder / "run")
+    return fairtrial.run(one_attempt_plan(subject, cases) | {"retries": 0} | settings, folder / "run")
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from fairtrial.model.findings import Finding
 from fairtrial.model.records import Observation, Started, Stopped
 from fairtrial.runner.control import RESUME, Control
 from fairtrial.runner.trial import Executor, Trial
+from fairtrial.system.clock import now
 from fairtrial.system.signals import on_interrupt
 
 
@@ -15,12 +15,12 @@ async def run_trial(control: Control, executor: Executor, observations: Sequence
     """Take the run as far as it can go, and record why it ended. `observations` come from the free checks."""
     plan = control.plan
     known = control.observations()
-    control.record(Started(at=_now(), concurrency=plan.concurrency, budget_usd=plan.budget_usd))
+    control.record(Started(at=now(), concurrency=plan.concurrency, budget_usd=plan.budget_usd))
     for observation in observations:
         if observation not in known:
             control.record(observation)
     if any(isinstance(observation, Finding) and observation.blocking for observation in observations):
-        control.record(Stopped(at=_now(), reason="blocked"))
+        control.record(Stopped(at=now(), reason="blocked"))
         return
     work = asyncio.create_task(Trial(control, executor).run())
 
@@ -41,8 +41,4 @@ async def run_trial(control: Control, executor: Executor, observations: Sequence
         except asyncio.CancelledError:
             if control.stop_reason != "interrupted":
                 raise
-    control.record(Stopped(at=_now(), reason=control.stop_reason or "finished", message=control.stop_message))
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    control.record(Stopped(at=now(), reason=control.stop_reason or "finished", message=control.stop_message))

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 
 from fairtrial.analysis.course import is_provided_for, sizes_of
@@ -31,6 +30,7 @@ from fairtrial.store.registry import (
     read_lock,
     write_lock,
 )
+from fairtrial.system.clock import now
 from fairtrial.system.commits import asked, commit_files, commit_holding
 from fairtrial.workflows.loading import PathName, load
 
@@ -87,10 +87,6 @@ def _commit(lock: Path, plan: Plan) -> None:
         raise bad_input(lock, f'it could not be committed ({said}")', fix) from None
     if not commit_holding(lock):
         raise bad_input(lock, "it could not be committed, since git ignores it", fix)
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def _outgrown(folder: Path, plan: Plan) -> Iterator[Outgrown]:

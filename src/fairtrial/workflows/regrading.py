@@ -22,9 +22,9 @@ from fairtrial.runner.grading import Grading
 from fairtrial.runner.regrading import Regrader
 from fairtrial.store.reading import read_records, read_stored_plan
 from fairtrial.store.writing import locked, open_journal, write_plan
+from fairtrial.system.clock import now
 from fairtrial.workflows.judges import grader_of, likely_judging
 from fairtrial.workflows.loading import PathName, PlanSource, Setup, wait_for
-from fairtrial.workflows.registering import now
 from fairtrial.workflows.rekeying import check_fields, present_setup, rekeyed, standing_verdicts, unpaid
 from fairtrial.workflows.reporting import report
 from fairtrial.workflows.running import Approve, OnProgress, save_report

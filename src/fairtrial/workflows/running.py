@@ -16,7 +16,9 @@ from fairtrial.render import format_report
 from fairtrial.runner import run_trial
 from fairtrial.runner.control import RESUME, Control
 from fairtrial.store.reading import read_records
+from fairtrial.store.reports import REPORT_FILE
 from fairtrial.store.writing import locked, open_journal, write_atomically
+from fairtrial.system.clock import now
 from fairtrial.workflows.checking import check_budget, preview
 from fairtrial.workflows.earlier import fresh_start_notice, reuse_notice
 from fairtrial.workflows.folders import (
@@ -30,7 +32,7 @@ from fairtrial.workflows.folders import (
 from fairtrial.workflows.loading import PathName, PlanSource, Setup, load, wait_for
 from fairtrial.workflows.places import place_of_calls
 from fairtrial.workflows.planning import find_pilot, still_to_pay, with_outlook
-from fairtrial.workflows.registering import Enrolment, now
+from fairtrial.workflows.registering import Enrolment
 from fairtrial.workflows.reporting import report
 from fairtrial.workflows.resizing import extended, quickened
 
@@ -139,7 +141,7 @@ def _to_approve(whole: Preview, setup: Setup, folder: Path) -> Preview:
 def save_report(result: Report, folder: Path) -> None:
     # The records are what matters: with them safe, a full disk must not cost the user the verdict.
     with contextlib.suppress(FairtrialError):
-        write_atomically(folder / "report.json", format_report(result, "json").encode())
+        write_atomically(folder / REPORT_FILE, format_report(result, "json").encode())
         if result.trim and (smaller := result.trim.suggestion) and smaller.skill_text:
             write_atomically(folder / TRIMMED_FILE, smaller.skill_text.encode())
         write_atomically(folder / "report.html", format_report(result, "html").encode())
